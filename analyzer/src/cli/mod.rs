@@ -2,11 +2,13 @@
 
 mod ceilings;
 mod compare;
+mod completions;
 mod counters;
 mod divergence;
 mod doctor;
 mod export;
 mod lib_path;
+mod man_pages;
 mod output;
 mod portability;
 mod project;
@@ -17,9 +19,10 @@ mod roofline;
 mod tune;
 mod window;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 const BAD_INPUT: u8 = 2;
 
@@ -58,11 +61,23 @@ enum Command {
     Recover(recover::Args),
     /// Print the path of the library to preload
     LibPath(lib_path::Args),
+    /// Print a script that completes this command in a shell
+    Completions(completions::Args),
+    /// Write the man pages, for a package
+    #[command(hide = true)]
+    ManPages(man_pages::Args),
 }
 
 pub fn main() -> ExitCode {
     output::show_progress();
-    let outcome = match Cli::parse().command {
+    execute(std::env::args_os()).unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::from(BAD_INPUT)
+    })
+}
+
+pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> anyhow::Result<ExitCode> {
+    match Cli::parse_from(arguments).command {
         Command::Record(args) => record::run(args),
         Command::Report(args) => report::run(args),
         Command::Compare(args) => compare::run(args),
@@ -76,9 +91,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Recover(args) => recover::run(args),
         Command::LibPath(args) => lib_path::run(args),
-    };
-    outcome.unwrap_or_else(|error| {
-        output::error(&error);
-        ExitCode::from(BAD_INPUT)
-    })
+        Command::Completions(args) => completions::run(args, Cli::command()),
+        Command::ManPages(args) => man_pages::run(args, Cli::command()),
+    }
 }
