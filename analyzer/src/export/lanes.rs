@@ -48,7 +48,6 @@ impl Lane {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -68,8 +67,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
-
         #[test]
         fn a_later_slice_of_a_lane_is_after_or_inside_each_earlier_one(
             drawn in prop::collection::vec((0..40u64, 0..15u64), 0..30),

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
@@ -156,7 +155,7 @@ fn deep_nesting_is_no_trouble() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 1_000, failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig::with_cases(1_000))]
 
     #[test]
     fn any_name_reads_and_fits(

@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::device::{Clocks, Shape, Usable};
 use super::latency::{FITTED, Move};
@@ -26,8 +25,6 @@ prop_compose! {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
-
     #[test]
     fn every_launch_gets_a_finite_time_inside_its_interval(launch in any_move()) {
         for work in [launch.work, Work::default()] {
