@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod escape;
 mod export;
 mod hardware;
 mod import;
@@ -11,6 +12,7 @@ mod render;
 mod stats;
 mod summary;
 mod trace;
+mod units;
 mod view;
 
 fn main() -> std::process::ExitCode {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::output;
 use crate::export::{self, Survey};
 use crate::import::Run;
-use crate::render::units::counted;
+use crate::units::counted;
 
 #[derive(clap::Args)]
 pub struct Args {

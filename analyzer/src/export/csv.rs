@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::columns::{COLUMNS, Value};
 use super::{Survey, row};
+use crate::escape::inert;
 use crate::import::Run;
-use crate::render::csv::inert;
 
 pub fn write(run: &Run, survey: &Survey, to: &mut (dyn Write + Send)) -> Result<()> {
     let mut writer = csv::Writer::from_writer(to);

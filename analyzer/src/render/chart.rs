@@ -1,6 +1,6 @@
 //! The data of each kind of chart. A series has the same colour wherever it has the same label.
 
-use super::units::Unit;
+use crate::units::Unit;
 
 #[derive(Debug, Clone)]
 pub enum Chart {

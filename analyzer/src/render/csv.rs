@@ -1,11 +1,11 @@
 //! A command's main table with raw values: nanoseconds, bytes, shares from 0 to 1.
 
-use std::borrow::Cow;
 use std::io::Write;
 
 use anyhow::{Context, Result};
 
 use super::{Cell, Document};
+use crate::escape::inert;
 
 pub fn write(document: &Document, to: &mut dyn Write) -> Result<()> {
     let table = document.data().context("this result has no table for CSV; use --format json")?;
@@ -24,15 +24,5 @@ fn raw(cell: &Cell) -> String {
         Cell::Integer(value, _) | Cell::Change(value, _) => value.to_string(),
         Cell::Real(value, _) | Cell::Estimate(value, _) => value.to_string(),
         Cell::Good(cell) | Cell::Bad(cell) => raw(cell),
-    }
-}
-
-/// Text that neither a spreadsheet nor a terminal will run.
-pub fn inert(text: &str) -> Cow<'_, str> {
-    let text = super::text::printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{text}").into()
-    } else {
-        text
     }
 }

@@ -2,8 +2,8 @@
 
 use super::document::code_spans;
 use super::table::Room;
-use super::text::printable;
 use super::{Block, Cell, Document, Table};
+use crate::escape::printable;
 
 pub fn render(document: &Document) -> String {
     let mut parts = vec![format!("# {}", prose(&document.title))];

@@ -9,7 +9,8 @@ pub mod markdown;
 mod svg;
 mod table;
 pub mod text;
-pub mod units;
 
 pub use document::{Advice, Block, Document};
 pub use table::{Cell, Column, Table};
+
+pub(crate) use crate::units;

@@ -1,6 +1,7 @@
 //! Tables of typed cells: people get units, scripts and sorting get the raw values.
 
-use super::units::{self, UNKNOWN, Unit};
+use crate::escape::printable;
+use crate::units::{self, UNKNOWN, Unit};
 
 #[derive(Debug, Clone, Default)]
 pub struct Table {
@@ -226,7 +227,7 @@ impl Cell {
             Self::Unknown => UNKNOWN.into(),
             Self::Blank => String::new(),
             Self::Text(text) | Self::Kernel(text) | Self::Figure(text, _) => {
-                super::text::printable(text).into_owned()
+                printable(text).into_owned()
             }
             Self::Integer(value, unit) => unit.format(*value as f64),
             Self::Real(value, unit) => unit.format(*value),

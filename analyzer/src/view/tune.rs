@@ -6,8 +6,8 @@ use gpucollect_format::tuning::Setting;
 
 use crate::analysis::tuning::{Finding, Knob, Timed, TunedKernel, Tuning, describe};
 use crate::render::chart::HeatMap;
-use crate::render::units::{self, Unit, counted};
 use crate::render::{Advice, Cell, Column, Document, Table};
+use crate::units::{self, Unit, counted};
 
 pub const UNCHECKED: &str = "No check of the results was given, so a size that makes a kernel wrong would pass. Use `--check CMD`.";
 

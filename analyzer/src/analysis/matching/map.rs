@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustc_hash::FxHashMap;
 
 use super::{Grounds, Group, Pins};
+use crate::escape::inert;
 use crate::import::table::{Header, Table};
 use crate::names::KernelName;
-use crate::render::csv::inert;
 use crate::trace::Kernel;
 
 /// Written for the reader, and ignored when read.

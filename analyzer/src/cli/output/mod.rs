@@ -11,7 +11,7 @@ pub use file::{STANDARD_OUTPUT, spare_inputs, write_file};
 pub use progress::show_progress;
 use serde::Serialize;
 
-use crate::render::text::printable;
+use crate::escape::printable;
 use crate::render::{self, Document};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -42,19 +42,23 @@ impl Output {
 
     /// Writes `value` as JSON, or else the document that `view` lays out.
     pub fn write(&self, value: &impl Serialize, view: impl FnOnce() -> Document) -> Result<()> {
-        let mut bytes = Vec::new();
-        match self.format() {
-            Format::Json => {
-                serde_json::to_writer_pretty(&mut bytes, value)?;
-                bytes.push(b'\n');
-            }
-            Format::Csv => render::csv::write(&view(), &mut bytes)?,
-            Format::Text => bytes = render::text::render(&view()).into(),
-            Format::Markdown => bytes = render::markdown::render(&view()).into(),
-            Format::Html => bytes = render::html::render(&view()).into(),
-        }
         spare_inputs(self.path())?;
-        write_file(self.path(), |to| Ok(to.write_all(&bytes)?))
+        write_file(self.path(), |to| {
+            let text = match self.format() {
+                Format::Json => {
+                    // JSON is written a few bytes at a time, too few to pay for a dynamic call each.
+                    let mut to = io::BufWriter::new(to);
+                    serde_json::to_writer_pretty(&mut to, value)?;
+                    writeln!(to)?;
+                    return Ok(to.flush()?);
+                }
+                Format::Csv => return render::csv::write(&view(), to),
+                Format::Text => render::text::render(&view()),
+                Format::Markdown => render::markdown::render(&view()),
+                Format::Html => render::html::render(&view()),
+            };
+            Ok(to.write_all(text.as_bytes())?)
+        })
     }
 
     /// Whether the reader sees the document's own warnings at once.

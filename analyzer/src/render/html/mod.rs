@@ -7,8 +7,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::chart::Chart;
 use super::document::code_spans;
 use super::svg::{self, Palette};
-use super::text::printable;
 use super::{Advice, Block, Document};
+use crate::escape::printable;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPTS: [&str; 2] = [include_str!("page.js"), include_str!("timeline.js")];

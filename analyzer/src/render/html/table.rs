@@ -5,7 +5,8 @@ use maud::{Markup, html};
 use super::prose;
 use crate::names::shorten;
 use crate::render::table::Room;
-use crate::render::{Cell, Table, units};
+use crate::render::{Cell, Table};
+use crate::units;
 
 /// With these, a run of very many or very long names still makes a page of a few megabytes.
 const MOST_ROWS: usize = 1000;

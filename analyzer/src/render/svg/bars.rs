@@ -7,7 +7,7 @@ use super::palette::Palette;
 use super::rows::{Figures, Rows, stripe};
 use super::scale::Scale;
 use crate::render::chart::{Bar, Bars};
-use crate::render::units::{self, UNKNOWN, Unit};
+use crate::units::{self, UNKNOWN, Unit};
 
 const PITCH: f64 = 16.0;
 const HALF_BAR: f64 = 6.5;

@@ -4,10 +4,10 @@ use maud::{Markup, PreEscaped, html};
 use unicode_width::UnicodeWidthChar;
 
 use super::palette::Look;
+use crate::escape::printable;
 use crate::names::shorten;
 use crate::render::chart::Axis;
 use crate::render::labels::told_apart;
-use crate::render::text::printable;
 
 pub const WIDTH: f64 = 1000.0;
 pub const MARGIN: f64 = 12.0;

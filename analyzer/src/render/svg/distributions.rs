@@ -7,7 +7,7 @@ use super::palette::Palette;
 use super::rows::{Figures, Rows, stripe};
 use super::scale::Scale;
 use crate::render::chart::{Distribution, Distributions};
-use crate::render::units::{self, UNKNOWN};
+use crate::units::{self, UNKNOWN};
 
 const PITCH: f64 = 26.0;
 const TALLEST: f64 = 21.0;

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::canvas::{Anchor, Canvas, px, text_width};
 use super::rows::Rows;
 use crate::render::chart::HeatMap;
-use crate::render::units::UNKNOWN;
+use crate::units::UNKNOWN;
 
 const ROW_HEIGHT: f64 = 28.0;
 const WIDEST_CELL: f64 = 130.0;

@@ -1,7 +1,7 @@
 //! Maps values to pixels and picks round ticks.
 
 use crate::render::chart::Axis;
-use crate::render::units::Unit;
+use crate::units::Unit;
 
 const WANTED_STEPS: f64 = 7.0;
 

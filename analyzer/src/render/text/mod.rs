@@ -2,12 +2,11 @@
 
 mod table;
 
-use std::borrow::Cow;
-
 use unicode_width::UnicodeWidthStr;
 
 use super::labels::first_columns;
 use super::{Advice, Block, Document};
+use crate::escape::printable;
 use crate::names::shorten;
 
 const WIDTH: usize = 100;
@@ -30,26 +29,6 @@ pub fn render(document: &Document) -> String {
         previous = Some(block);
     }
     text
-}
-
-/// Spells out the characters that a terminal would obey, or that would reorder a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_active = |character: char| {
-        character.is_control()
-            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let mut spelled = String::new();
-    for character in text.chars() {
-        if is_active(character) {
-            spelled.extend(character.escape_default());
-        } else {
-            spelled.push(character);
-        }
-    }
-    spelled.into()
 }
 
 fn belong_together(first: &Block, second: &Block) -> bool {
@@ -160,7 +139,7 @@ mod tests {
                 prop_assert!(line.width() <= WIDTH && !line.contains(char::is_control), "{line:?}");
             }
             for column in 0..titles.len() {
-                prop_assert!(text.contains(&crate::render::units::count(number(column))));
+                prop_assert!(text.contains(&crate::units::count(number(column))));
             }
         }
     }

@@ -5,7 +5,8 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{WIDTH, hanging, printable, wrapped};
+use super::{WIDTH, hanging, wrapped};
+use crate::escape::printable;
 use crate::render::table::Room;
 use crate::render::{Cell, Table};
 

@@ -3,8 +3,8 @@
 use crate::hardware::ceilings::{Api, Ceilings};
 use crate::hardware::gpus::Gpu;
 use crate::render::chart::{Axis, Bar, BarGroup, Bars};
-use crate::render::units::Unit;
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::Unit;
 
 /// A title, the unit, and the figure in that unit's billions.
 type Rate = (&'static str, Unit, fn(&Gpu) -> Option<f64>);

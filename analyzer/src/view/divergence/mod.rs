@@ -3,8 +3,8 @@
 use crate::analysis::divergence::{Distance, Divergence};
 use crate::analysis::portability::Landscape;
 use crate::render::chart::{Axis, HeatMap, Plot, Point, Series, Style};
-use crate::render::units::Unit;
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::Unit;
 
 pub fn document(result: &Divergence) -> Document {
     let (name, meaning) = match result.distance {

@@ -2,8 +2,8 @@
 
 use crate::analysis::portability::{ModelRating, Part, Portability, Rating, pp};
 use crate::render::chart::{Axis, HeatMap, Plot, Point, Series, Style};
-use crate::render::units::{self, Unit};
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::{self, Unit};
 
 const SHOWN_PARTS: usize = 20;
 

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use super::roofline::bound_name;
 use crate::analysis::projection::{Clocks, KernelProjection, Method, Projection, Target, Times};
 use crate::render::chart::{Axis, Bar, BarGroup, Bars};
-use crate::render::units::{self, Unit};
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::{self, Unit};
 
 const SHOWN_KERNELS: usize = 15;
 

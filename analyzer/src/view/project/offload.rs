@@ -3,8 +3,8 @@
 use super::{SHOWN_KERNELS, range, speedup};
 use crate::analysis::offload_gain::Verdict;
 use crate::analysis::projection::Target;
-use crate::render::units;
 use crate::render::{Cell, Column, Document, Table};
+use crate::units;
 use crate::view::roofline::bound_name;
 
 pub fn verdict(target: &Target) -> Option<String> {

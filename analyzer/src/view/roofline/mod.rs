@@ -3,8 +3,8 @@
 use crate::analysis::roofline::{self, Bound, Level, NEAR_ROOF, Roofline, VariantRoofline};
 use crate::hardware::gpus::Gpu;
 use crate::render::chart::{Axis, Plot, Point, Series, Style};
-use crate::render::units::Unit;
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::Unit;
 
 const SHOWN_KERNELS: usize = 10;
 const DRAWN_KERNELS: usize = 20;
