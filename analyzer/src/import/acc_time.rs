@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::capture::Capture;
-use super::format::{Origin, Rank};
+use super::origin::{Origin, Rank};
 use super::table::{Lines, Scale, Spelling};
 use crate::trace::{
     DeviceId, Event, Geometry, Kernel, Launch, Location, Model, Site, Time, Timing, Totals,

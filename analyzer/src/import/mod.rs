@@ -14,6 +14,7 @@ mod limits;
 mod naming;
 pub mod native;
 mod nsys;
+mod origin;
 pub mod progress;
 mod recognise;
 mod rocprof;

@@ -4,10 +4,10 @@ use std::io::Read;
 
 use anyhow::Result;
 
+use super::acc_time;
 use super::capture::Capture;
 use super::dialect::{self, Reader};
-use super::table::{Header, Lines, Table};
-use super::{acc_time, recognise};
+use super::table::{Header, Line, Lines, Table};
 
 /// Returns advice about the first output that was recognised and cannot be read.
 pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<Option<String>> {
@@ -35,8 +35,43 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<Option<String>
         }
         reader.note(&line.text, capture);
         if advice.is_none() {
-            advice = recognise::advice::on_line(&line, &mut lines)?;
+            advice = advice_on(&line, &mut lines)?;
         }
     }
     Ok(advice)
+}
+
+/// What to do about a line of text that starts no table that can be read.
+fn advice_on(line: &Line, lines: &mut Lines) -> Result<Option<String>> {
+    let text = line.text.trim();
+    if text.contains("Time(%)") && text.contains(" Calls ") && text.contains(" Avg ") {
+        return Ok(Some("it is nvprof's text; run: nvprof --csv --log-file FILE APP".into()));
+    } else if text.starts_with("Section: ") && text.contains("GPU Speed Of Light") {
+        let advice = "it is Nsight Compute's text; run: ncu --csv --page raw --log-file FILE APP";
+        return Ok(Some(advice.into()));
+    } else if ["KAvg", "Kernel Dur", "Kern Inst", "Total Proj Time"]
+        .iter()
+        .any(|it| text.contains(it))
+    {
+        let advice = "this report of Nsight Systems is not read; run: nsys stats --format csv \
+                      --report cuda_gpu_trace --output . REPORT.nsys-rep";
+        return Ok(Some(advice.into()));
+    } else if text.starts_with("ROCPROFV3 ") && text.contains("SUMMARY") {
+        let advice =
+            "it is rocprofv3's text; run: rocprofv3 --kernel-trace --output-format csv -- APP";
+        return Ok(Some(advice.into()));
+    } else if text.starts_with("==ERROR==") {
+        return Ok(Some(format!("Nsight Compute failed: {}", text.escape_debug())));
+    }
+    // Only a file's first lines can be the header of a table that someone wrote or edited.
+    if line.number > 10 {
+        return Ok(None);
+    }
+    let header = Header::detect(line, lines, &|header| dialect::nearest(header).is_some())?;
+    Ok(header.as_ref().and_then(dialect::nearest).map(|(tool, column)| {
+        format!(
+            "line {} is nearly a known header ({tool}), but the column {column} is missing",
+            line.number
+        )
+    }))
 }

@@ -1,7 +1,7 @@
 //! Which origin supplies each kind of event, so that nothing is counted twice.
 
 use super::tally::Work;
-use crate::import::format::{Origin, Rank};
+use crate::import::origin::{Origin, Rank};
 use crate::trace::{Catalog, Event, Observed, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

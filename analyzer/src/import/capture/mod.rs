@@ -12,7 +12,7 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use super::counters::{Book, Readings};
-use super::format::{Content, Origin, Rank};
+use super::origin::{Content, Origin, Rank};
 use crate::trace::{
     CallKind, Catalog, Device, DeviceId, DeviceProperties, Event, Feed, KernelId, Launch, Process,
     Sink, SiteId, Span, Time,
@@ -154,7 +154,7 @@ impl Capture<'_> {
     }
 
     pub fn file_name(&self) -> String {
-        super::folder::name(&self.path).into_owned()
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// The following events belong to `process`, unless a better file has told processes apart.

@@ -2,7 +2,7 @@
 
 use super::Field::*;
 use super::{Counters, Dialect, Field, PLAIN, Rows};
-use crate::import::format::Rank;
+use crate::import::origin::Rank;
 use crate::import::rocprof::origin;
 
 /// Versions differ only in names, and in which columns they have.

@@ -9,7 +9,7 @@ use super::entry::{Columns, Entry};
 use super::{Counters, Dialect};
 use crate::import::capture::{Capture, Facet};
 use crate::import::counters::{Counter, Readings};
-use crate::import::format::Rank;
+use crate::import::origin::Rank;
 use crate::import::table::{Column, Habit, Heading, Table};
 use crate::trace::{Event, Launch, Time};
 

@@ -2,7 +2,7 @@
 
 use super::Field::*;
 use super::{Counters, Dialect, PLAIN, Rows};
-use crate::import::format::{Origin, Rank};
+use crate::import::origin::{Origin, Rank};
 
 const UNITRACE: Origin = Origin::new(Rank::Summary, "unitrace", None);
 

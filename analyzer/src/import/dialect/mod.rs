@@ -13,7 +13,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use super::format::{Origin, Rank};
+use super::origin::{Origin, Rank};
 use super::table::units::Kilo;
 use super::table::{Header, Setting, key};
 pub use reader::Reader;

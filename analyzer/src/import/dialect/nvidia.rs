@@ -2,7 +2,7 @@
 
 use super::Field::*;
 use super::{Counters, Dialect, Field, PLAIN, Rows};
-use crate::import::format::{Origin, Rank};
+use crate::import::origin::{Origin, Rank};
 use crate::import::table::units::Kilo;
 use crate::trace;
 

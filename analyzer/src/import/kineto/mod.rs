@@ -9,8 +9,8 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::capture::{Capture, Facet};
-use super::format::{Origin, Rank};
 use super::json::Json;
+use super::origin::{Origin, Rank};
 use super::{naming, rocprof};
 use crate::trace::{
     DeviceId, DeviceProperties, Event, Launch, Model, Process, Track, Transfer, Vendor,

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::capture::{Capture, Facet};
 use super::database::{Database, Record};
-use super::format::{Origin, Rank};
 use super::naming;
+use super::origin::{Origin, Rank};
 use super::progress::Meter;
 use super::source::Source;
 use crate::trace::{

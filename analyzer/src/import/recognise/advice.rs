@@ -6,8 +6,6 @@ use anyhow::Result;
 
 use crate::import::convert::quoted;
 use crate::import::database::Database;
-use crate::import::dialect;
-use crate::import::table::{Header, Line, Lines};
 
 pub fn on_head(head: &[u8], path: &Path) -> Option<String> {
     let file = quoted(path);
@@ -63,40 +61,5 @@ pub fn on_database(database: &Database, path: &Path) -> Result<Option<String>> {
         format!("it is rocprof's working database; give the table beside it, {table}")
     } else {
         return Ok(None);
-    }))
-}
-
-/// About a line of text that starts no table that can be read.
-pub fn on_line(line: &Line, lines: &mut Lines) -> Result<Option<String>> {
-    let text = line.text.trim();
-    if text.contains("Time(%)") && text.contains(" Calls ") && text.contains(" Avg ") {
-        return Ok(Some("it is nvprof's text; run: nvprof --csv --log-file FILE APP".into()));
-    } else if text.starts_with("Section: ") && text.contains("GPU Speed Of Light") {
-        let advice = "it is Nsight Compute's text; run: ncu --csv --page raw --log-file FILE APP";
-        return Ok(Some(advice.into()));
-    } else if ["KAvg", "Kernel Dur", "Kern Inst", "Total Proj Time"]
-        .iter()
-        .any(|it| text.contains(it))
-    {
-        let advice = "this report of Nsight Systems is not read; run: nsys stats --format csv \
-                      --report cuda_gpu_trace --output . REPORT.nsys-rep";
-        return Ok(Some(advice.into()));
-    } else if text.starts_with("ROCPROFV3 ") && text.contains("SUMMARY") {
-        let advice =
-            "it is rocprofv3's text; run: rocprofv3 --kernel-trace --output-format csv -- APP";
-        return Ok(Some(advice.into()));
-    } else if text.starts_with("==ERROR==") {
-        return Ok(Some(format!("Nsight Compute failed: {}", text.escape_debug())));
-    }
-    // Only a file's first lines can be the header of a table that someone wrote or edited.
-    if line.number > 10 {
-        return Ok(None);
-    }
-    let header = Header::detect(line, lines, &|header| dialect::nearest(header).is_some())?;
-    Ok(header.as_ref().and_then(dialect::nearest).map(|(tool, column)| {
-        format!(
-            "line {} is nearly a known header ({tool}), but the column {column} is missing",
-            line.number
-        )
     }))
 }

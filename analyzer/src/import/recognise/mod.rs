@@ -1,6 +1,6 @@
 //! Tells what a file is from its content.
 
-pub mod advice;
+mod advice;
 
 use std::io::Read;
 use std::path::Path;
@@ -11,9 +11,10 @@ use memchr::memmem;
 use super::capture::Capture;
 use super::convert::Report;
 use super::database::Database;
-use super::format::{Content, Format, Input, Origin};
+use super::format::{Format, Input};
 use super::json::Json;
 use super::limits::Exceeded;
+use super::origin::{Content, Origin};
 use super::progress::Meter;
 use super::source::{self, Source};
 use super::{kineto, native, nsys, rocprof, text};

@@ -8,8 +8,8 @@ use super::{Agent, dispatch, origin};
 use crate::import::capture::{Capture, Facet};
 use crate::import::counters::{Counter, Readings};
 use crate::import::database::{Database, Query, Record};
-use crate::import::format::Rank;
 use crate::import::naming;
+use crate::import::origin::Rank;
 use crate::import::progress::Meter;
 use crate::import::source::Source;
 use crate::trace::{

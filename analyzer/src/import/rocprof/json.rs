@@ -10,9 +10,9 @@ use super::records::*;
 use super::{Agent, dispatch, origin};
 use crate::import::capture::Capture;
 use crate::import::counters::{Counter, Readings};
-use crate::import::format::Rank;
 use crate::import::json::Json;
 use crate::import::naming;
+use crate::import::origin::Rank;
 use crate::trace::{DeviceId, DeviceProperties, Event, Launch, Process, Resources, Span, Transfer};
 
 pub const ROOT_KEY: &str = "rocprofiler-sdk-tool";

@@ -6,7 +6,7 @@ mod records;
 
 use serde::Deserialize;
 
-use super::format::{Origin, Rank};
+use super::origin::{Origin, Rank};
 use crate::trace::{DeviceProperties, Geometry, Launch, Model, Time, Vendor};
 
 pub const fn origin(rank: Rank) -> Origin {

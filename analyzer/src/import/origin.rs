@@ -1,0 +1,53 @@
+//! Which tool's output a file is, and how much that is worth beside another.
+
+use crate::trace::Model;
+
+/// When two files describe the same thing, the one that comes first here is believed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Native,
+    Database,
+    Json,
+    Trace,
+    Summary,
+    /// Text for people, with names cut and numbers rounded, or a table that mixes everything.
+    Overview,
+    KernelTable,
+    /// Counters were collected, which distorts the times.
+    Replayed,
+}
+
+/// One kind of output of one tool. Files of the same origin add up; others repeat each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    pub rank: Rank,
+    pub tool: &'static str,
+    /// Tells passes that read different counters, and different reports on one capture, from
+    /// ranks, whose files have the same columns.
+    pub variant: u64,
+    /// Of a kernel whose name does not say.
+    pub model: Option<Model>,
+}
+
+impl Origin {
+    pub const NATIVE: Self = Self::new(Rank::Native, "gpucollect", None);
+
+    pub const fn new(rank: Rank, tool: &'static str, model: Option<Model>) -> Self {
+        Self { rank, tool, variant: 0, model }
+    }
+
+    pub fn replayed(self, counter_set: u64) -> Self {
+        Self { rank: Rank::Replayed, variant: counter_set, ..self }
+    }
+
+    pub fn is_like(self, other: Self) -> bool {
+        (self.rank, self.variant, self.tool) == (other.rank, other.variant, other.tool)
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Content {
+    /// Of the kernels, if there are any.
+    pub origin: Origin,
+    pub has_kernels: bool,
+}
