@@ -17,12 +17,13 @@ mod nsys;
 mod origin;
 pub mod progress;
 mod recognise;
+pub mod repeats;
 mod rocprof;
 pub mod source;
 pub mod table;
 mod text;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -44,7 +45,7 @@ pub struct Run {
 impl Run {
     /// The runs at `path`: several in a folder that `record --repeat` wrote, otherwise one.
     pub fn open_repeats(path: &Path) -> Result<Vec<Run>> {
-        let repeats = repeats(path)?;
+        let repeats = repeats::within(path)?;
         if repeats.is_empty() {
             return Ok(vec![Self::open(path)?]);
         }
@@ -53,7 +54,7 @@ impl Run {
 
     /// Of a folder of repeats, this is the first.
     pub fn open(path: &Path) -> Result<Run> {
-        if let Some(first) = repeats(path)?.first() {
+        if let Some(first) = repeats::within(path)?.first() {
             let mut run = Self::open(first)?;
             run.warnings.push(format!("only the first repeat is shown: {}", first.display()));
             return Ok(run);
@@ -105,13 +106,4 @@ impl Run {
             Ok(())
         })
     }
-}
-
-fn repeats(path: &Path) -> Result<Vec<PathBuf>> {
-    if !path.is_dir() {
-        return Ok(Vec::new());
-    }
-    let mut entries = folder::entries(path)?;
-    entries.retain(|entry| folder::name(entry).starts_with("repeat-") && entry.is_dir());
-    Ok(entries)
 }

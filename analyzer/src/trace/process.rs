@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Span;
 
 /// Opens a process. A source that does not tell processes apart is one process.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     /// The tool that made the data, such as `gpucollect` or `Nsight Systems`.
     pub tool: String,
@@ -19,6 +19,10 @@ pub struct Process {
     pub runtimes: Vec<Runtime>,
     /// The Unix time at which this process's clock reads 0; it puts processes on one time line.
     pub epoch_unix_ns: Option<u64>,
+    /// Random, and the same in every copy of one of our traces.
+    pub trace_id: Option<u64>,
+    /// It is a child that went on with its parent's program.
+    pub forked: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,13 +37,23 @@ pub struct ProcessEnd {
     /// From start to exit, or the captured range. A summary table has none.
     pub lifetime: Option<Span>,
     pub dropped: u64,
+    pub discarded: Discarded,
     /// The process died before it closed its trace, or the file is cut or damaged.
     pub incomplete: bool,
     pub observed: Observed,
 }
 
+/// The part of the dropped events that a limit on the size of the trace left out on purpose.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Discarded {
+    /// The oldest ones, in flight-recorder mode.
+    pub overwritten: u64,
+    /// Those that came after the trace had reached its size cap.
+    pub over_cap: u64,
+}
+
 /// What the source would have shown had it happened: "none" is 0 only where this says so.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Observed {
     pub kernels: bool,
     pub host_to_device: bool,

@@ -103,6 +103,8 @@ fn process(index: &Index) -> Process {
         command: process.map(|process| process.command.clone()).unwrap_or_default(),
         runtimes,
         epoch_unix_ns: index.clock.and_then(|pair| pair.unix_ns.checked_sub(pair.trace_ns)),
+        trace_id: Some(index.trace_id),
+        forked: process.is_some_and(|process| process.start_ns > 0),
     }
 }
 
@@ -113,6 +115,7 @@ fn process_end(index: &Index, last_event_ns: u64) -> ProcessEnd {
     ProcessEnd {
         lifetime: (end_ns > start_ns).then_some(Span { start_ns, end_ns }),
         dropped: index.status.dropped,
+        discarded: Default::default(),
         incomplete: !index.status.closed || index.damaged_bytes > 0,
         observed: Observed {
             kernels: true,
