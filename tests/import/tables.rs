@@ -201,3 +201,25 @@ fn nv_acc_time_falls_back_on_the_hosts_clock() {
     let copies = values(&report["transfers"]["h2d"], &["/count", "/bytes", "/total_ns"]);
     assert_eq!(copies, json!([6, null, 1_200_000]));
 }
+
+#[test]
+fn nv_acc_time_is_read_among_a_programs_output_and_other_ranks() {
+    let timing = [
+        "Accelerator Kernel Timing data",
+        "/src/relax.c",
+        "  relax  NVIDIA  devicenum=0",
+        "        63: kernel launched 3 times",
+        "             device time(us): total=1,450 max=600 min=400 avg=483",
+    ];
+    for (labels, ranks) in [(&[""][..], 1), (&[" 9: ", "10: "], 2), (&["[1,0]<stderr>:"], 1)] {
+        let lines = timing.iter().flat_map(|line| [line, "residual 0.1", "7: done"]);
+        let log: String = lines
+            .flat_map(|line| labels.iter().map(move |label| format!("{label}{line}\n")))
+            .collect();
+        assert_eq!(
+            values(&report_of(&log)["kernels"][0], &["/launches", "/total_ns", "/file"]),
+            json!([3 * ranks, 1_450_000 * ranks, "/src/relax.c"]),
+            "{log}"
+        );
+    }
+}

@@ -1,43 +1,56 @@
 //! What NVHPC and PGI programs print under `NV_ACC_TIME=1`.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
 
 use super::capture::Capture;
 use super::origin::{Origin, Rank};
-use super::table::{Lines, Scale, Spelling};
+use super::table::{Scale, Spelling};
 use crate::trace::{
     DeviceId, Event, Geometry, Kernel, Launch, Location, Model, Site, Time, Timing, Totals,
     Transfer, TransferKind,
 };
 
 const ORIGIN: Origin = Origin::new(Rank::Overview, "NVHPC", Some(Model::Openacc));
+const HEADING: &str = "Accelerator Kernel Timing data";
 
-pub fn begins(line: &str) -> bool {
-    line.trim() == "Accelerator Kernel Timing data"
+/// The timing data of one file, whose lines may be mixed with a program's own and other ranks'.
+#[derive(Default)]
+pub struct Log {
+    /// By what the launcher puts before each line of a rank: `3:`, `[1,3]<stderr>:`, or nothing.
+    ranks: BTreeMap<String, Reader>,
 }
 
-/// Reads up to the first line that is not part of the timing data.
-pub fn read(lines: &mut Lines, capture: &mut Capture) -> Result<()> {
-    capture.use_origin(ORIGIN);
-    let mut reader = Reader::default();
-    while let Some(line) = lines.next_line()? {
-        let text = line.text.trim();
-        let is_file =
-            !text.contains(": ") && text.contains(['/', '\\', '.']) && !text.contains("  ");
-        if is_file {
-            reader.finish(capture);
-            reader.location.file = Some(text.to_owned());
-        } else if !reader.take(text, capture).with_context(|| format!("line {}", line.number))? {
-            lines.put_back(line);
-            break;
+impl Log {
+    /// False if the line is none of the timing data's.
+    pub fn take(&mut self, line: &str, capture: &mut Capture) -> Result<bool> {
+        if let Some(label) = line.trim_end().strip_suffix(HEADING) {
+            let label = Some(label.trim()).filter(|label| label.ends_with(':')).unwrap_or_default();
+            let earlier = self.ranks.insert(label.to_owned(), Reader::default());
+            earlier.unwrap_or_default().finish(capture);
+            capture.use_origin(ORIGIN);
+            return Ok(true);
         }
+        if self.ranks.is_empty() {
+            return Ok(false);
+        }
+        let splits = line.match_indices(':').map(|(at, _)| line.split_at(at + 1));
+        let labelled = splits.take(2).find(|(label, _)| self.ranks.contains_key(label.trim()));
+        let (label, text) = labelled.unwrap_or(("", line));
+        let reader = self.ranks.get_mut(label.trim());
+        reader.map_or(Ok(false), |reader| reader.take(text.trim(), capture))
     }
-    reader.finish(capture);
-    Ok(())
+
+    pub fn finish(&mut self, capture: &mut Capture) {
+        self.ranks.values_mut().for_each(|reader| reader.finish(capture));
+    }
 }
 
 #[derive(Default)]
 struct Reader {
+    /// It names the file if a function comes next.
+    last_path: Option<String>,
     location: Location,
     device: Option<DeviceId>,
     /// The launches or copies whose details are being read.
@@ -45,10 +58,10 @@ struct Reader {
 }
 
 impl Reader {
-    /// False if the line is none of the timing data's.
     fn take(&mut self, line: &str, capture: &mut Capture) -> Result<bool> {
         let (label, rest) = line.split_once(": ").unwrap_or(("", line));
-        if let Ok(number) = label.parse() {
+        let is_construct = [" reached ", " launched ", " transfers:"].map(|it| rest.contains(it));
+        if let (Ok(number), true) = (label.parse(), is_construct.contains(&true)) {
             self.finish(capture);
             self.location.line = Some(number);
             self.open = self.begin(rest, capture);
@@ -62,14 +75,15 @@ impl Reader {
             self.time(rest, Timing::Host)?;
         } else if let Some((function, device)) = line.split_once("devicenum=") {
             self.finish(capture);
+            self.location.file = self.last_path.take().or(self.location.file.take());
             self.location.function = function.split_whitespace().next().map(Into::into);
             self.device = device.parse().ok().map(DeviceId);
         } else {
-            return Ok(line.is_empty()
-                || label == "time(us)"
-                || line.starts_with("Timing may be")
-                || line.starts_with("Set PGI_ACC")
-                || line.starts_with("Set NV"));
+            let extension = line.rsplit_once('.').map(|(_, extension)| extension);
+            if label.is_empty() && extension.is_some_and(|it| it.starts_with(char::is_alphabetic)) {
+                self.last_path = Some(line.to_owned());
+            }
+            return Ok(false);
         }
         Ok(true)
     }
@@ -120,6 +134,7 @@ impl Reader {
 
     fn finish(&mut self, capture: &mut Capture) {
         if let Some(event) = self.open.take() {
+            capture.use_origin(ORIGIN);
             capture.observe_and_push(event);
         }
     }

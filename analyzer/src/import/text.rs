@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::acc_time;
 use super::capture::Capture;
@@ -13,14 +13,14 @@ use super::table::{Header, Line, Lines, Table};
 pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<Option<String>> {
     let mut lines = Lines::new(text);
     let mut reader = Reader::default();
+    let mut timings = acc_time::Log::default();
     let mut advice = None;
     while !capture.has_enough() {
         let Some(line) = lines.next_line()? else { break };
         if line.text.is_empty() {
             continue;
         }
-        if acc_time::begins(&line.text) {
-            acc_time::read(&mut lines, capture)?;
+        if timings.take(&line.text, capture).with_context(|| format!("line {}", line.number))? {
             continue;
         }
         let header = match dialect::may_be_header(&line.text) {
@@ -28,6 +28,7 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<Option<String>
             false => None,
         };
         if let Some((dialect, header)) = header.and_then(|it| Some((dialect::of(&it)?, it))) {
+            timings.finish(capture);
             let mut table = Table::under(header, lines, dialect.setting);
             reader.read(dialect, &mut table, capture)?;
             lines = table.into_lines();
@@ -38,6 +39,7 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<Option<String>
             advice = advice_on(&line, &mut lines)?;
         }
     }
+    timings.finish(capture);
     Ok(advice)
 }
 
