@@ -25,8 +25,7 @@ impl Devices {
         let numbered = text.strip_suffix(')').and_then(|open| open.rsplit_once(" ("));
         let (name, number) = match numbered.map(|(name, number)| (name, number.parse())) {
             Some((name, Ok(number))) => (Some(name), Some(number)),
-            _ if entry.dialect.origin.tool == "kernel table" => (Some(text), None),
-            _ if entry.dialect.origin.tool == "VTune" => (Some(text), None),
+            _ if entry.dialect.names_devices => (Some(text), None),
             _ => match entry.id(field) {
                 Some(number) => (entry.text(DeviceName), Some(number as u32)),
                 None => (Some(text), None),

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Dialect;
 use super::Field::{self, *};
 use crate::import::rocprof::blocks;
-use crate::import::table::{Column, Habit, Number, Row, Scale, Table, key, units};
+use crate::import::table::{Column, Habit, Number, Row, Scale, Setting, Table, key, units};
 use crate::trace::{self, Geometry, Launch, Resources, Span, Time, Totals, Track};
 
 /// Timestamps whose last digit stands for more than 10^3 ns were rounded by a spreadsheet.
@@ -24,7 +24,7 @@ impl Columns {
                 let assumed = if is_time { dialect.time_unit } else { dialect.size_unit };
                 let unit = if stated.is_empty() { assumed } else { stated };
                 column.with(match unit {
-                    _ if dialect.origin.tool == "kernel table" => Habit::MostlyWhole,
+                    _ if dialect.setting == Setting::Alone => Habit::MostlyWhole,
                     "ns" | "B" | "bytes" => Habit::Thousands,
                     _ => Habit::Decimals,
                 })

@@ -10,7 +10,7 @@ use super::{Counters, Dialect};
 use crate::import::capture::{Capture, Facet};
 use crate::import::counters::{Counter, Readings};
 use crate::import::origin::Rank;
-use crate::import::table::{Column, Habit, Heading, Table};
+use crate::import::table::{Column, Heading, Table};
 use crate::trace::{Event, Launch, Time};
 
 /// Rows that agree in these are about the same launches.
@@ -31,11 +31,7 @@ pub struct Gathering<'a> {
 
 impl<'a> Gathering<'a> {
     pub fn new(dialect: &'a Dialect, columns: &Columns, table: &Table) -> Self {
-        let habit = match dialect.origin.tool {
-            "Nsight Compute" => Habit::Thousands,
-            "kernel table" => Habit::MostlyWhole,
-            _ => Habit::Decimals,
-        };
+        let habit = dialect.counter_habit;
         let mut wanted_columns = Vec::new();
         let mut names = Readings::default();
         let in_columns = matches!(dialect.counters, Counters::Columns | Counters::ColumnsOfTotals);

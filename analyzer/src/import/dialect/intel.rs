@@ -1,10 +1,16 @@
 //! The tables of VTune and of unitrace and its forerunners.
 
 use super::Field::*;
+use super::entry::numbers_in;
 use super::{Counters, Dialect, PLAIN, Rows};
 use crate::import::origin::{Origin, Rank};
+use crate::trace::{Geometry, Launch};
 
-const UNITRACE: Origin = Origin::new(Rank::Summary, "unitrace", None);
+const UNITRACE: Dialect = Dialect {
+    origin: Origin::new(Rank::Summary, "unitrace", None),
+    bare_name: take_launch_shape,
+    ..PLAIN
+};
 
 pub const DIALECTS: &[Dialect] = &[
     // vtune -report hotspots -group-by computing-task
@@ -29,11 +35,11 @@ pub const DIALECTS: &[Dialect] = &[
         grid_in_items: true,
         shows_copies: true,
         counters: Counters::Columns,
+        names_devices: true,
         ..PLAIN
     },
     // unitrace --device-timing
     Dialect {
-        origin: UNITRACE,
         rows: Rows::IntelCommands,
         columns: &[
             (Name, &["Kernel"]),
@@ -44,10 +50,9 @@ pub const DIALECTS: &[Dialect] = &[
             (SimdWidth, &["SIMD"]),
         ],
         required: &[Name, Count, Total, Min, Max],
-        ..PLAIN
+        ..UNITRACE
     },
     Dialect {
-        origin: UNITRACE,
         rows: Rows::KernelProperties,
         columns: &[
             (Name, &["Kernel"]),
@@ -57,11 +62,10 @@ pub const DIALECTS: &[Dialect] = &[
             (Registers, &["Register File Size Per Thread"]),
         ],
         required: &[Name, SimdWidth, Shared],
-        ..PLAIN
+        ..UNITRACE
     },
     // unitrace --host-timing
     Dialect {
-        origin: UNITRACE,
         rows: Rows::Calls,
         columns: &[
             (Name, &["Function"]),
@@ -71,6 +75,17 @@ pub const DIALECTS: &[Dialect] = &[
             (Max, &["Max"]),
         ],
         required: &[Name, Count, Total, Min, Max],
-        ..PLAIN
+        ..UNITRACE
     },
 ];
+
+/// unitrace --verbose: `GEMM[SIMD32 {4; 1024; 1} {256; 1; 1}]`.
+fn take_launch_shape<'a>(name: &'a str, launch: &mut Launch) -> &'a str {
+    let Some((kernel, shape)) = name.rsplit_once("[SIMD") else { return name };
+    let numbers: Vec<_> = numbers_in(shape).into_iter().map(|number| number as u32).collect();
+    if let [width, gx, gy, gz, bx, by, bz] = numbers[..] {
+        launch.resources.simd_width = Some(width);
+        launch.geometry = Geometry::from_dimensions(Some([gx, gy, gz]), Some([bx, by, bz]));
+    }
+    kernel.trim_end()
+}

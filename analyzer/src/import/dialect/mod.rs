@@ -15,7 +15,8 @@ use rustc_hash::FxHasher;
 
 use super::origin::{Origin, Rank};
 use super::table::units::Kilo;
-use super::table::{Header, Setting, key};
+use super::table::{Habit, Header, Setting, key};
+use crate::trace::Launch;
 pub use reader::Reader;
 
 /// What a column holds.
@@ -127,6 +128,12 @@ pub struct Dialect {
     /// Beside its kernels, the table would list any copy that had happened, with its size.
     shows_copies: bool,
     counters: Counters,
+    /// How the tool spells counters.
+    counter_habit: Habit,
+    /// A device goes by its name, even one that ends in a number.
+    names_devices: bool,
+    /// Takes off a kernel's name what the tool appended to it.
+    bare_name: for<'a> fn(&'a str, &mut Launch) -> &'a str,
 }
 
 const PLAIN: Dialect = Dialect {
@@ -142,6 +149,9 @@ const PLAIN: Dialect = Dialect {
     grid_in_items: false,
     shows_copies: false,
     counters: Counters::Absent,
+    counter_habit: Habit::Decimals,
+    names_devices: false,
+    bare_name: |name, _| name,
 };
 
 const KERNEL_TABLE: Dialect = Dialect {
@@ -160,6 +170,8 @@ const KERNEL_TABLE: Dialect = Dialect {
     ],
     required: &[Field::Name, Field::Count, Field::Total],
     counters: Counters::ColumnsOfTotals,
+    counter_habit: Habit::MostlyWhole,
+    names_devices: true,
     ..PLAIN
 };
 

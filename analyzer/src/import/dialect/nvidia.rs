@@ -3,6 +3,7 @@
 use super::Field::*;
 use super::{Counters, Dialect, Field, PLAIN, Rows};
 use crate::import::origin::{Origin, Rank};
+use crate::import::table::Habit;
 use crate::import::table::units::Kilo;
 use crate::trace;
 
@@ -39,10 +40,15 @@ const NCU_COLUMNS: &[(Field, &[&str])] = &[
     (CounterUnit, &["Metric Unit"]),
     (CounterValue, &["Metric Value"]),
 ];
-const NCU: Dialect =
-    Dialect { origin: origin(Rank::Replayed, "Nsight Compute"), columns: NCU_COLUMNS, ..PLAIN };
+const NCU: Dialect = Dialect {
+    origin: origin(Rank::Replayed, "Nsight Compute"),
+    columns: NCU_COLUMNS,
+    counter_habit: Habit::Thousands,
+    ..PLAIN
+};
 
-const NVPROF: Dialect = Dialect { rows: Rows::Cuda, kilo: Kilo::Binary, ..PLAIN };
+const NVPROF: Dialect =
+    Dialect { rows: Rows::Cuda, kilo: Kilo::Binary, bare_name: without_correlation, ..PLAIN };
 
 pub const DIALECTS: &[Dialect] = &[
     // cuda_gpu_kern_sum, cuda_gpu_kern_gb_sum
@@ -224,6 +230,7 @@ pub const DIALECTS: &[Dialect] = &[
         ],
         required: &[Name, Count, CounterName, CounterValue],
         counters: Counters::Rows,
+        bare_name: without_correlation,
         ..PLAIN
     },
     // nvprof --metrics --print-gpu-trace
@@ -237,6 +244,13 @@ pub const DIALECTS: &[Dialect] = &[
         ],
         required: &[Name, Device, Queue, Ignored],
         counters: Counters::Columns,
+        bare_name: without_correlation,
         ..PLAIN
     },
 ];
+
+/// Old versions of nvprof write `saxpy(int, float*) [113]`.
+fn without_correlation<'a>(name: &'a str, _: &mut trace::Launch) -> &'a str {
+    let numbered = name.strip_suffix(']').and_then(|open| open.rsplit_once(" ["));
+    numbered.filter(|(_, id)| id.parse::<u64>().is_ok()).map_or(name, |(name, _)| name)
+}

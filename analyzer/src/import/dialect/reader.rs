@@ -5,14 +5,14 @@ use rustc_hash::FxHashSet;
 
 use super::Field::*;
 use super::devices::Devices;
-use super::entry::{Columns, Entry, numbers_in};
+use super::entry::{Columns, Entry};
 use super::gathering::Gathering;
 use super::subject::{self, Subject};
 use super::{Dialect, Rows, nvidia};
 use crate::import::capture::{Capture, Facet};
 use crate::import::naming;
 use crate::import::table::Table;
-use crate::trace::{self, Event, Geometry, Launch, Time, Transfer, TransferKind};
+use crate::trace::{self, Event, Launch, Time, Transfer, TransferKind};
 
 /// Reads the tables of one file.
 #[derive(Default)]
@@ -161,11 +161,7 @@ impl Reader {
                        `nsys stats --format csv` keeps them whole";
             self.warn(cut, capture);
         }
-        let name = match entry.dialect.origin.tool {
-            "unitrace" => take_launch_shape(name, &mut launch),
-            "nvprof" => without_correlation(name),
-            _ => name,
-        };
+        let name = (entry.dialect.bare_name)(name, &mut launch);
         launch.kernel = match entry.model()? {
             model @ Some(_) => {
                 capture.define_kernel(trace::Kernel { model, ..naming::kernel(name, None) })
@@ -225,21 +221,4 @@ fn is_sum(entry: &Entry, (count, total_ns): (u64, u64)) -> bool {
         Ok(time) if is_named => time == Time::Unknown && entry.text(Grid).is_none(),
         _ => true,
     }
-}
-
-/// unitrace --verbose: `GEMM[SIMD32 {4; 1024; 1} {256; 1; 1}]`.
-fn take_launch_shape<'a>(name: &'a str, launch: &mut Launch) -> &'a str {
-    let Some((kernel, shape)) = name.rsplit_once("[SIMD") else { return name };
-    let numbers: Vec<_> = numbers_in(shape).into_iter().map(|number| number as u32).collect();
-    if let [width, gx, gy, gz, bx, by, bz] = numbers[..] {
-        launch.resources.simd_width = Some(width);
-        launch.geometry = Geometry::from_dimensions(Some([gx, gy, gz]), Some([bx, by, bz]));
-    }
-    kernel.trim_end()
-}
-
-/// Old versions of nvprof write `saxpy(int, float*) [113]`.
-fn without_correlation(name: &str) -> &str {
-    let numbered = name.strip_suffix(']').and_then(|open| open.rsplit_once(" ["));
-    numbered.filter(|(_, id)| id.parse::<u64>().is_ok()).map_or(name, |(name, _)| name)
 }
