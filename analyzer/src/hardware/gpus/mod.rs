@@ -5,14 +5,16 @@ mod row;
 mod tests;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::import::table::{Header, Lines, Setting, Table};
 use crate::trace::{DeviceProperties, Vendor};
 
-/// docs/roofline.md explains the columns and names the sources.
+/// docs/ceilings.md explains the columns and names the sources.
 const SHIPPED: &str = include_str!("gpus.csv");
 
 /// The share of its memory's peak that an A100 streams; taken for GPUs that nobody measured.
@@ -58,11 +60,6 @@ impl Gpu {
         self.sustained_gbs.unwrap_or(self.mem_gbs * USUAL_SUSTAINED_SHARE)
     }
 
-    fn is_named(&self, name: &str) -> bool {
-        let wanted = key(name);
-        self.names().any(|known| key(known) == wanted)
-    }
-
     fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).chain(&self.aliases)
     }
@@ -94,8 +91,12 @@ fn key(name: &str) -> String {
     words.map(|word| word.strip_suffix("gb").unwrap_or(word)).collect()
 }
 
-#[derive(Debug, Clone)]
-pub struct Gpus(Vec<Gpu>);
+#[derive(Debug, Clone, Default)]
+pub struct Gpus {
+    rows: Vec<Gpu>,
+    /// By the `key` of a name or alias, the first row that has it.
+    places: FxHashMap<String, usize>,
+}
 
 impl Gpus {
     pub fn shipped() -> Self {
@@ -103,11 +104,12 @@ impl Gpus {
             let mut lines = Lines::new(Box::new(SHIPPED.as_bytes()));
             let first = lines.next_line()?.context("no line")?;
             let header = Header::detect(&first, &mut lines, &|_| true)?.context("no header")?;
-            let mut gpus = Self(Vec::new());
+            let mut gpus = Self::default();
             gpus.take(Table::under(header, lines, Setting::Alone))?;
             anyhow::Ok(gpus)
         };
-        read().expect("the shipped table is valid")
+        static READ: OnceLock<Gpus> = OnceLock::new();
+        READ.get_or_init(|| read().expect("the shipped table is valid")).clone()
     }
 
     /// Adds the rows of a user's table. A row with a known name replaces the figures that it has.
@@ -126,13 +128,24 @@ impl Gpus {
                 continue;
             }
             let name = columns.name(&row)?;
-            let index = self.0.iter().position(|gpu| gpu.is_named(name)).unwrap_or_else(|| {
-                self.0.push(Gpu { name: name.to_owned(), ..Gpu::default() });
-                self.0.len() - 1
+            let index = self.places.get(&key(name)).copied().unwrap_or_else(|| {
+                self.rows.push(Gpu { name: name.to_owned(), ..Gpu::default() });
+                self.rows.len() - 1
             });
-            columns.fill(&mut self.0[index], &row)?;
+            columns.fill(&mut self.rows[index], &row)?;
+            self.note_names(index);
         }
         Ok(())
+    }
+
+    fn note_names(&mut self, index: usize) {
+        for name in self.rows[index].names() {
+            self.places.entry(key(name)).or_insert(index);
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<&Gpu> {
+        self.places.get(&key(name)).map(|&index| &self.rows[index])
     }
 
     /// Adds a row for an unknown device that a run describes fully. Its lanes per SM are those of
@@ -140,7 +153,7 @@ impl Gpus {
     pub fn learn(&mut self, device: &DeviceProperties) {
         let row = || {
             let arch = device.architecture.as_ref().filter(|_| self.of_device(device).is_none())?;
-            let sibling = self.0.iter().find(|gpu| gpu.arch.as_ref() == Some(arch))?;
+            let sibling = self.rows.iter().find(|gpu| gpu.arch.as_ref() == Some(arch))?;
             let positive = |figure: Option<f64>| figure.filter(|&figure| figure > 0.0);
             let sms = positive(device.compute_units.map(f64::from))?;
             let mhz = positive(device.clock_mhz.map(f64::from))?;
@@ -159,16 +172,18 @@ impl Gpus {
                 ..Gpu::default()
             })
         };
-        let row = row();
-        self.0.extend(row);
+        if let Some(row) = row() {
+            self.rows.push(row);
+            self.note_names(self.rows.len() - 1);
+        }
     }
 
     pub fn all(&self) -> &[Gpu] {
-        &self.0
+        &self.rows
     }
 
     pub fn named(&self, name: &str) -> Result<&Gpu> {
-        self.0.iter().find(|gpu| gpu.is_named(name)).ok_or_else(|| {
+        self.find(name).ok_or_else(|| {
             anyhow!(
                 "unknown GPU {name:?}; the nearest known are {}. \
                  `gpucollect ceilings --list` shows all, and --gpus FILE adds your own",
@@ -181,10 +196,11 @@ impl Gpus {
     pub fn of_device(&self, device: &DeviceProperties) -> Option<&Gpu> {
         let is_telling = |name: &&str| !key(name).is_empty() && !name.starts_with("gfx");
         if let Some(name) = device.name.as_deref().filter(is_telling) {
-            return self.0.iter().find(|gpu| gpu.is_named(name));
+            return self.find(name);
         }
         let shape = (device.architecture.as_deref()?, f64::from(device.compute_units?));
-        let mut alike = self.0.iter().filter(|gpu| gpu.arch.as_deref().zip(gpu.sms) == Some(shape));
+        let mut alike =
+            self.rows.iter().filter(|gpu| gpu.arch.as_deref().zip(gpu.sms) == Some(shape));
         alike.next().filter(|_| alike.next().is_none())
     }
 
@@ -193,7 +209,7 @@ impl Gpus {
         let likeness = |gpu: &Gpu| {
             gpu.names().map(|known| strsim::jaro_winkler(&key(known), &wanted)).fold(0.0, f64::max)
         };
-        let mut ranked: Vec<_> = self.0.iter().map(|gpu| (likeness(gpu), &gpu.name)).collect();
+        let mut ranked: Vec<_> = self.rows.iter().map(|gpu| (likeness(gpu), &gpu.name)).collect();
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         ranked.into_iter().take(4).map(|(_, name)| name.as_str()).collect()
     }
