@@ -88,7 +88,7 @@ fn hanging(prefix: &str, text: &str) -> Vec<String> {
 fn wrapped(text: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     let mut rest = text;
-    while rest.width() > width {
+    loop {
         let limit = first_columns(rest, width).len();
         let Some(next) = rest[limit..].chars().next().filter(|_| limit > 0) else { break };
         let spaces = rest[..limit + next.len_utf8()].rmatch_indices(' ').map(|(at, _)| at);
