@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 /// Bounds the work and the recursion that one condition can ask for.
 const MAX_TOKENS: usize = 1000;
 const MAX_DEPTH: usize = 64;
+const MAX_TOKEN_BYTES: usize = 1024;
 
 #[derive(Debug, Default)]
 pub struct Macros(FxHashMap<String, Macro>);
@@ -158,6 +159,10 @@ impl Expansion<'_> {
                 output.last_mut()?.push_str(&part.remove(0));
             }
             output.extend(part);
+            // Pasting a token to itself doubles it with each level of nesting.
+            let is_bounded = output.len() < MAX_TOKENS
+                && output.last().is_none_or(|last| last.len() < MAX_TOKEN_BYTES);
+            is_bounded.then_some(())?;
         }
         Some(output)
     }
