@@ -18,7 +18,7 @@ use gpucollect_format::tuning::Setting;
 
 use crate::launch::limited;
 use crate::summary::Summary;
-use file::Saved;
+pub use file::Saved;
 use rebuild::Builder;
 pub use result::*;
 pub use subject::Knob;

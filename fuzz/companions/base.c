@@ -1,0 +1,3 @@
+#pragma once
+#define SIZE 4
+int total;
