@@ -130,6 +130,20 @@ fn an_input_is_never_overwritten() {
 }
 
 #[test]
+fn a_trace_in_the_folder_that_is_read_is_never_overwritten() {
+    let sandbox = Sandbox::default();
+    let mut report = report(&sandbox);
+    let trace = sandbox.traces("run").remove(0);
+    let before = fs::read(&trace).unwrap();
+    let mut export = gpucollect();
+    export.args(["export", "--to", "csv"]).arg(sandbox.path("run"));
+    for command in [&mut export, &mut report] {
+        assert_refused(&run(command.arg("-o").arg(&trace)), "is a trace");
+    }
+    assert_eq!(fs::read(&trace).unwrap(), before);
+}
+
+#[test]
 fn an_unusable_destination_is_one_line_even_with_escapes_in_its_name() {
     let sandbox = Sandbox::default();
     let missing = sandbox.path("no\n\u{1b}[2Jfolder/report.txt");

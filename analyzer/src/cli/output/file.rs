@@ -1,11 +1,12 @@
 //! Writes results so that a failure loses no existing file.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use gpucollect_format::block::MAGIC;
 
 pub const STANDARD_OUTPUT: &str = "-";
 
@@ -92,12 +93,16 @@ impl<W: Write> Write for Watched<W> {
     }
 }
 
-/// Refuses an output file that the command line also names as an input, however it is spelled.
+/// Refuses an output file that the command line also names as an input, however it is spelled,
+/// and a trace, which may be an input by way of its folder and cannot be made again.
 pub fn spare_inputs(output: &Path) -> Result<()> {
     let identity = |path: &Path| {
         fs::metadata(path).ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
     };
     let Some(written) = identity(output) else { return Ok(()) };
+    let mut head = [0; MAGIC.len()];
+    let has_head = File::open(output).and_then(|mut file| file.read_exact(&mut head)).is_ok();
+    ensure!(!(has_head && head == *MAGIC), "{} is a trace; give -o another name", output.display());
     let names_it = |argument: &String| {
         let value = argument.split_once('=').map(|(_, value)| value);
         let spellings = [Some(argument.as_str()), value, argument.strip_prefix("-o")];
