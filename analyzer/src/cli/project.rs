@@ -14,7 +14,9 @@ use crate::import::Run;
 use crate::summary::{self, Window};
 use crate::view;
 
+// `--to` takes all the words that follow it.
 #[derive(clap::Args)]
+#[command(override_usage = "gpucollect project [OPTIONS] <RUN> --to <GPU>...")]
 pub struct Args {
     /// A trace, another profiler's file, or a folder of them that make up one run
     run: PathBuf,
