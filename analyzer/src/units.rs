@@ -1,4 +1,4 @@
-//! Numbers as people read them: three significant digits and a unit.
+//! Values as people read them. A number has three significant digits and a unit.
 
 pub const UNKNOWN: &str = "–";
 
@@ -77,6 +77,11 @@ pub fn count(count: u64) -> String {
 /// `1 launch`, `2,000 launches`
 pub fn counted(number: u64, one: &str, many: &str) -> String {
     format!("{} {}", count(number), if number == 1 { one } else { many })
+}
+
+/// What JSON calls an enum's variant: `host_to_device`.
+pub fn word(value: impl serde::Serialize) -> Option<String> {
+    Some(serde_json::to_value(value).ok()?.as_str()?.into())
 }
 
 fn scaled(mut value: f64, step: f64, prefixes: &[&str], symbol: &str) -> String {

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 use super::survey::{Member, Survey, time_of};
 use crate::import::Run;
@@ -13,6 +12,7 @@ use crate::trace::{
     CallKind, Catalog, Event, KernelId, Launch, Location, Memory, MemoryKind, Placement, Site,
     SiteId, Span, Time, Timing, Track, Transfer, TransferKind,
 };
+use crate::units::word;
 
 #[derive(Debug, Clone)]
 pub struct Row<'a> {
@@ -128,11 +128,6 @@ impl Subject {
         };
         Label { kind, detail, name: title, raw_name: name, model: word(model), location }
     }
-}
-
-/// What an enum's variant is called in JSON.
-fn word(value: impl Serialize) -> Option<String> {
-    Some(serde_json::to_value(value).ok()?.as_str()?.into())
 }
 
 impl Row<'_> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gpucollect_format::tuning::Setting;
 
-use crate::analysis::tuning::{Finding, Knob, Timed, TunedKernel, Tuning, describe};
+use crate::analysis::tuning::{Finding, Timed, TunedKernel, Tuning, describe};
 use crate::render::chart::HeatMap;
 use crate::render::{Advice, Cell, Column, Document, Table};
 use crate::units::{self, Unit, counted};
@@ -129,9 +129,8 @@ fn size(sized: &Timed) -> Cell {
 }
 
 fn fixed(tuning: &Tuning) -> Vec<String> {
-    let word = |knob: &Knob| format!("{knob:?}").to_lowercase();
     let line = |kernel: &TunedKernel| {
-        let knobs: Vec<_> = kernel.fixed.iter().map(word).collect();
+        let knobs: Vec<_> = kernel.fixed.iter().filter_map(units::word).collect();
         let unmoved = (!knobs.is_empty()).then(|| format!("{} did not move", knobs.join(" and ")));
         Some(format!("`{}`: {}.", kernel.name, kernel.reason.clone().or(unmoved)?))
     };

@@ -21,7 +21,6 @@ use crate::summary::Summary;
 pub use file::Saved;
 use rebuild::Builder;
 pub use result::*;
-pub use subject::Knob;
 use subject::Subject;
 use trial::{Outcome, Runner};
 

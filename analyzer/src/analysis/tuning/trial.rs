@@ -19,7 +19,7 @@ use crate::trace::Kernel;
 /// A trial hangs if it takes this many times as long as the first run, and this much more.
 const PATIENCE: (u32, Duration) = (10, Duration::from_secs(10));
 
-pub type Tunables = Vec<(Kernel, Tunable)>;
+type Tunables = Vec<(Kernel, Tunable)>;
 
 pub enum Outcome {
     Ran(Box<Summary>),

@@ -121,7 +121,7 @@ impl Row<'_> {
     }
 }
 
-pub(super) fn is_unknown(text: &str) -> bool {
+fn is_unknown(text: &str) -> bool {
     ["none", "n/a", "#n/a", "na", "nan", "-nan", "null", "-", "–", "—", "<overflow>"]
         .iter()
         .any(|word| text.eq_ignore_ascii_case(word))

@@ -46,10 +46,7 @@ impl Scale {
 
     /// A value outside the domain lands on its edge.
     pub fn at(&self, value: f64) -> f64 {
-        self.unclamped(value.max(self.domain[0]).min(self.domain[1]))
-    }
-
-    pub fn unclamped(&self, value: f64) -> f64 {
+        let value = value.max(self.domain[0]).min(self.domain[1]);
         let [low, high] = self.domain.map(|end| self.warp(end));
         let [first, last] = self.pixels;
         first + (self.warp(value) - low) / (high - low) * (last - first)

@@ -8,7 +8,7 @@ use super::roofline::bound_name;
 use crate::analysis::projection::{Clocks, KernelProjection, Method, Projection, Target, Times};
 use crate::render::chart::{Axis, Bar, BarGroup, Bars};
 use crate::render::{Cell, Column, Document, Table};
-use crate::units::{self, Unit};
+use crate::units::{self, Unit, word};
 
 const SHOWN_KERNELS: usize = 15;
 
@@ -101,7 +101,7 @@ fn kernels(from: &str, target: &Target, is_mixed: bool) -> Table {
             Cell::ratio(speedup(kernel, kernel.times.total_ns)),
             Cell::maybe_text(kernel.bound.map(bound_name)),
             Cell::ratio(kernel.intensity_ratio),
-            Cell::maybe_text(kernel.method.filter(|_| is_mixed).and_then(key)),
+            Cell::maybe_text(kernel.method.filter(|_| is_mixed).and_then(word)),
         ]);
     }
     table
@@ -165,11 +165,6 @@ fn explanation(method: Method) -> &'static str {
     }
 }
 
-/// The word that JSON has for it.
-fn key(value: impl serde::Serialize) -> Option<String> {
-    serde_json::to_value(value).ok()?.as_str().map(String::from)
-}
-
 fn long_form(projection: &Projection) -> Table {
     let mut table = Table::new([
         "gpu",
@@ -195,9 +190,9 @@ fn long_form(projection: &Projection) -> Table {
                 Cell::duration(kernel.times.total_ns),
                 Cell::duration(kernel.times.low_ns),
                 Cell::duration(kernel.times.high_ns),
-                Cell::maybe_text(key(kernel.bound)),
-                Cell::maybe_text(key(kernel.method)),
-                Cell::maybe_text(key(kernel.offload.as_ref().map(|gain| gain.verdict))),
+                Cell::maybe_text(word(kernel.bound)),
+                Cell::maybe_text(word(kernel.method)),
+                Cell::maybe_text(word(kernel.offload.as_ref().map(|gain| gain.verdict))),
             ]);
         }
     }
