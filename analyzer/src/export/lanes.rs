@@ -5,7 +5,11 @@
 use crate::trace::Span;
 
 #[derive(Debug, Default)]
-pub struct Lanes(Vec<Lane>);
+pub struct Lanes {
+    lanes: Vec<Lane>,
+    /// Where the search goes on among the lanes past the first `SEARCHED`.
+    turn: usize,
+}
 
 #[derive(Debug, Default)]
 struct Lane {
@@ -16,9 +20,11 @@ struct Lane {
 
 /// Viewers stop stacking slices not far beyond this.
 const DEEPEST: usize = 64;
+/// Trying every lane would take quadratic time when thousands of slices overlap.
+const SEARCHED: usize = 64;
 
 impl Lanes {
-    /// The first lane that can take `span`. Any order is correct; order by start needs the fewest.
+    /// A lane that can take `span`. Any order is correct; order by start needs the fewest.
     pub fn place(&mut self, span: Span, may_nest: bool) -> usize {
         let deepest = if may_nest { DEEPEST } else { 0 };
         let has_room = |lane: &Lane| {
@@ -27,11 +33,18 @@ impl Lanes {
                 && depth <= deepest
                 && lane.open[..depth].last().is_none_or(|&end_ns| span.end_ns <= end_ns)
         };
-        let index = self.0.iter().position(has_room).unwrap_or_else(|| {
-            self.0.push(Lane::default());
-            self.0.len() - 1
+        let count = self.lanes.len();
+        let others = count.saturating_sub(SEARCHED);
+        let in_turn = (0..others.min(SEARCHED)).map(|_| {
+            self.turn = (self.turn + 1) % others;
+            SEARCHED + self.turn
         });
-        let lane = &mut self.0[index];
+        let mut tried = (0..count.min(SEARCHED)).chain(in_turn);
+        let index = tried.find(|&index| has_room(&self.lanes[index])).unwrap_or(count);
+        if index == count {
+            self.lanes.push(Lane::default());
+        }
+        let lane = &mut self.lanes[index];
         lane.open.truncate(lane.depth_at(span.start_ns));
         lane.open.push(span.end_ns);
         lane.last_start_ns = span.start_ns;
@@ -64,6 +77,13 @@ mod tests {
         let spans = [(0, 10), (2, 5), (5, 12), (12, 14)];
         assert_eq!(place(&spans, true), [0, 0, 1, 0]);
         assert_eq!(place(&spans, false), [0, 1, 1, 0]);
+    }
+
+    #[test]
+    fn a_thousand_slices_at_a_time_need_about_a_thousand_lanes() {
+        let spans: Vec<_> = (0..20_000).map(|start| (start, start + 1000)).collect();
+        let lanes = place(&spans, false).into_iter().max().unwrap() + 1;
+        assert!((1000..1200).contains(&lanes), "{lanes}");
     }
 
     proptest! {

@@ -93,6 +93,10 @@ impl CScanner {
     }
 
     fn opened_by(quote: char, rest: &str, before: &str) -> Self {
+        // Bounded, or a line of nothing but quotes would take quadratic time.
+        const NEARBY: usize = 128;
+        let before = &before[before.floor_char_boundary(before.len().saturating_sub(NEARBY))..];
+        let rest = &rest[..rest.floor_char_boundary(NEARBY)];
         let word = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_' && c != '\'').next();
         let word = word.unwrap_or_default();
         if quote == '\'' && word.starts_with(|c: char| c.is_ascii_digit()) {
