@@ -217,6 +217,17 @@ fn a_version_1_trace_gives_its_report() {
 }
 
 #[test]
+fn a_version_2_trace_gives_the_report_of_the_part_that_it_kept() {
+    for (limit, wall_ns, region_ns) in [("flight", 5000, 4000), ("capped", 3100, 2500)] {
+        assert_has(
+            &report(repository().join(format!("tests/fixtures/golden/v2-{limit}.gputrace"))),
+            json!({"complete": true, "dropped": 43, "totals": {"launches": 3, "kernel_ns": 300, "wall_ns": wall_ns},
+                   "regions": [{"name": "solve", "total_ns": region_ns}]}),
+        );
+    }
+}
+
+#[test]
 fn a_version_1_tuning_file_is_read_and_kept_whole() {
     let sandbox = Sandbox::default();
     let (golden, copy) =

@@ -131,7 +131,7 @@ fn an_unreadable_file_gets_one_line_with_its_name_and_the_cause() {
         (Some(b""), "empty"),
         (Some(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), "not a"),
         (Some(b"GPUTRACE\x01"), "cut off"),
-        (Some(b"GPUTRACE\x02\0\0\0 from the future"), "version 2 is newer"),
+        (Some(b"GPUTRACE\x63\0\0\0 from the future"), "version 99 is newer"),
     ];
     for (bytes, cause) in cases {
         let path = sandbox.path("input.gputrace");

@@ -1,5 +1,6 @@
 //! The `GPUCOLLECT_*` settings, read once at load.
 
+use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -9,10 +10,18 @@ use crate::log::Level;
 const DEFAULT_BUFFER_MB: usize = 16;
 const BUFFER_MB: RangeInclusive<usize> = 1..=4096;
 
+/// How large a trace may grow, in bytes.
+#[derive(Clone, Copy)]
+pub enum SizeLimit {
+    KeepFirst(u64),
+    KeepLast(u64),
+}
+
 pub struct Config {
     /// Absolute, so that a later `chdir` does not move it.
     pub output: PathBuf,
     pub buffer_bytes: usize,
+    pub size_limit: Option<SizeLimit>,
     pub log: Level,
     pub hash_transfers: bool,
     pub tuning: Option<PathBuf>,
@@ -39,6 +48,7 @@ impl Config {
         let buffer_mb = settings.read("GPUCOLLECT_BUFFER_MB", "a number from 1 to 4096", |text| {
             text.parse().ok().filter(|megabytes| BUFFER_MB.contains(megabytes))
         });
+        let size_limit = settings.size_limit();
         let log = settings.read("GPUCOLLECT_LOG", "off, warn, info or debug", |text| match text {
             "off" => Some(Level::Off),
             "warn" => Some(Level::Warn),
@@ -57,6 +67,7 @@ impl Config {
         Self {
             output: std::path::absolute(&output).unwrap_or(output),
             buffer_bytes: buffer_mb.unwrap_or(DEFAULT_BUFFER_MB) << 20,
+            size_limit,
             log: log.unwrap_or(Level::Warn),
             hash_transfers: hash.unwrap_or(false),
             tuning: std::env::var_os("GPUCOLLECT_TUNING")
@@ -79,6 +90,19 @@ struct Settings {
 }
 
 impl Settings {
+    fn size_limit(&mut self) -> Option<SizeLimit> {
+        let [last, first] = ["GPUCOLLECT_KEEP_MB", "GPUCOLLECT_MAX_MB"].map(|name| {
+            self.read(name, "a whole number of megabytes from 1", |text| {
+                Some(u64::from(text.parse::<NonZeroU32>().ok()?.get()) << 20)
+            })
+        });
+        // A site may cap every trace, and a user still ask for the end of theirs.
+        match last {
+            Some(last) => Some(SizeLimit::KeepLast(last.min(first.unwrap_or(last)))),
+            None => first.map(SizeLimit::KeepFirst),
+        }
+    }
+
     fn read<T>(
         &mut self,
         name: &str,

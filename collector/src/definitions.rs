@@ -24,7 +24,7 @@ static HAS_KERNELS: AtomicBool = AtomicBool::new(false);
 pub fn add(definition: Definition) {
     let definition = ALL.push(definition);
     if let Some(session) = session::running() {
-        session.ring.keep_definition(definition);
+        session.pool.keep_definition(definition);
     }
 }
 

@@ -10,6 +10,7 @@ use crate::ring::{Pool, Ring};
 use crate::{clock, config, definitions, identity, lifecycle, log};
 
 pub struct Session {
+    pub pool: &'static Pool,
     pub ring: &'static Ring,
     pub drain: &'static Drain,
 }
@@ -99,20 +100,20 @@ fn start(state: &State) -> std::io::Result<()> {
     let process = identity::process(state.forked_ns.load(Relaxed));
     let trace_id = identity::new_trace_id();
     let path = config.output.join(identity::trace_name(&process, trace_id));
-    let (ring, reader) = Ring::new(Pool::create(config.buffer_bytes, trace_id, &path)?);
+    let (pool, ring, reader) = Pool::create(config.buffer_bytes, trace_id, &path)?.into_ring();
     clock::calibrate();
     let opening =
         [Definition::Process(process), Definition::ClockPair(clock::pair_with_unix_time())];
-    opening.iter().for_each(|definition| ring.keep_definition(definition));
+    opening.iter().for_each(|definition| pool.keep_definition(definition));
     info!("recording to {}", path.display());
-    let drain = Drain::start(ring, reader, path, trace_id, opening.into())
-        .inspect_err(|_| ring.pool.unlink())?;
-    state.session.store(Box::into_raw(Box::new(Session { ring, drain })), SeqCst);
+    let drain = Drain::start(pool, ring, reader, path, trace_id, opening.into())
+        .inspect_err(|_| pool.unlink())?;
+    state.session.store(Box::into_raw(Box::new(Session { pool, ring, drain })), SeqCst);
     // After the store, so that a racing definition is kept twice rather than never.
     definitions::ALL
         .since(None)
         .into_iter()
-        .for_each(|definition| ring.keep_definition(definition));
+        .for_each(|definition| pool.keep_definition(definition));
     config.complaints.iter().for_each(|complaint| log::warn(format_args!("{complaint}")));
     Ok(())
 }

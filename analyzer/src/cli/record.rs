@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use gpucollect_format::launcher;
 
 use super::output;
-use crate::import::native;
+use crate::import::{native, repeats};
 use crate::launch::{self, Ended};
-use crate::render::units::counted;
+use crate::units::counted;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,26 +20,31 @@ pub struct Args {
     /// Run N times, each into a folder DIR/repeat-NNN, so that `compare` can give intervals
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     repeat: Option<u32>,
+    /// Keep only the last MB megabytes of each process's trace, as a flight recorder does
+    #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(1..))]
+    keep_mb: Option<u32>,
+    /// Stop each process's trace at MB megabytes, and only count the later events
+    #[arg(long, value_name = "MB", value_parser = clap::value_parser!(u32).range(1..))]
+    max_mb: Option<u32>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
     program: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let folder = args.output.unwrap_or_else(launch::default_folder);
-    let Some(repeats) = args.repeat else {
-        return Ok(launch::end_like(record(&args.program, &folder)?.status));
+    let folder = args.output.clone().unwrap_or_else(launch::default_folder);
+    let Some(times) = args.repeat else {
+        return Ok(launch::end_like(record(&args, &folder)?.status));
     };
     ensure!(
         launcher::rank().is_none(),
         "--repeat goes outside the launcher: gpucollect record --repeat N -- mpirun …"
     );
     // Earlier repeats stay, and these are added to them.
-    let unused = (1..)
-        .map(|number| folder.join(format!("repeat-{number:03}")))
-        .filter(|repeat| !repeat.exists());
-    for repeat in unused.take(repeats as usize) {
-        let ended = record(&args.program, &repeat);
+    let unused =
+        (1..).map(|number| repeats::folder(&folder, number)).filter(|repeat| !repeat.exists());
+    for repeat in unused.take(times as usize) {
+        let ended = record(&args, &repeat);
         // Only an empty one goes: it would count as a run with nothing in it.
         let _ = std::fs::remove_dir(&repeat);
         let ended = ended?;
@@ -50,16 +55,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn record(program: &[OsString], folder: &Path) -> Result<Ended> {
+fn record(args: &Args, folder: &Path) -> Result<Ended> {
+    let program = &args.program;
     let mut command = launch::traced(program, folder)?;
+    for (variable, limit) in
+        [("GPUCOLLECT_KEEP_MB", args.keep_mb), ("GPUCOLLECT_MAX_MB", args.max_mb)]
+    {
+        command.envs(limit.map(|megabytes| (variable, megabytes.to_string())));
+    }
+    // Under a launcher, every rank runs one of us into the same folder.
+    let is_one_rank = launcher::rank().is_some();
+    if !is_one_rank {
+        command.env(launcher::RECORDING_VARIABLE, format!("{:08x}", rand::random::<u32>()));
+    }
     std::fs::create_dir_all(folder)
         .with_context(|| format!("{}: cannot create the folder", folder.display()))?;
     let earlier = native::traces_at(folder);
     let ended = launch::run_to_end(&mut command)
         .with_context(|| format!("{}: cannot start it", program[0].display()))?;
 
-    // Under a launcher, every rank runs one of us into the same folder.
-    let is_one_rank = launcher::rank().is_some();
     let own_pid = format!("-{}-", ended.pid);
     let mut traces = native::traces_at(folder);
     traces.retain(|trace| earlier.binary_search(trace).is_err());
@@ -91,7 +105,7 @@ fn tell(program: &[OsString], folder: &Path, traces: &[PathBuf], earlier: usize)
     }
     if earlier > 0 {
         output::warn(&format!(
-            "{} also holds {}, which a report on the folder would add to this run",
+            "{} also holds {}, which a report on the folder would add to this run; `report --job last` picks this one",
             folder.display(),
             counted(earlier as u64, "earlier trace", "earlier traces"),
         ));

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use super::output::{self, Output};
 use crate::import::native::{self, Outcome};
+use crate::import::repeats;
 use crate::view::recover::{self, Recovery, State, Trace};
 
 #[derive(clap::Args)]
@@ -63,9 +64,6 @@ fn traces(path: Option<&Path>) -> Result<Vec<PathBuf>> {
         return Ok(traces);
     };
     path.metadata().with_context(|| path.display().to_string())?;
-    let entries = path.read_dir().into_iter().flatten().flatten();
-    let repeats =
-        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("repeat-"));
-    let folders = repeats.map(|entry| entry.path()).filter(|folder| folder.is_dir());
-    Ok(folders.chain([path.into()]).flat_map(|folder| native::traces_at(&folder)).collect())
+    let folders = repeats::within(path)?.into_iter().chain([path.into()]);
+    Ok(folders.flat_map(|folder| native::traces_at(&folder)).collect())
 }

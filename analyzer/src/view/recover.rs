@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::render::units::counted;
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::counted;
 
 #[derive(Serialize)]
 pub struct Recovery {

@@ -1,10 +1,10 @@
 //! The file header, and the checksummed blocks that follow it. Numbers are little-endian.
 
-use crate::definition::{Definition, Status};
+use crate::definition::{Definition, Kept, Status};
 
 pub const MAGIC: &[u8; 8] = b"GPUTRACE";
-/// Rises only when an older reader would misread the file.
-pub const VERSION: u32 = 1;
+/// Rises only when an older reader would misread the file. Only a trace with a size limit needs 2.
+pub const VERSION: u32 = 2;
 pub const FILE_HEADER_BYTES: usize = 20;
 pub const EXTENSION: &str = "gputrace";
 
@@ -19,10 +19,26 @@ pub(crate) const LZ4: u16 = 1;
 const DEFINITION_BLOCK_BYTES: usize = 16 << 10;
 /// Every status takes the same room, so a full disk cannot refuse the last one.
 const STATUS_BYTES: usize = 32;
+const KEPT_BYTES: usize = 48;
+const RECORD_HEADER_BYTES: usize = 5;
+/// What `status` and `kept` add to a file.
+pub const TRAILER_BYTES: usize = 2 * HEADER_BYTES + STATUS_BYTES + KEPT_BYTES;
+/// Of a flight recording.
+pub const SEGMENT_BYTES: u64 = 128 << 10;
+pub const LEAST_PADDING_BYTES: usize = HEADER_BYTES + RECORD_HEADER_BYTES;
 
 /// `trace_id` ties the file to its pool.
 pub fn file_header(trace_id: u64) -> Vec<u8> {
-    [MAGIC.as_slice(), &VERSION.to_le_bytes(), &trace_id.to_le_bytes()].concat()
+    header_of_version(1, trace_id)
+}
+
+/// For a trace with a size limit, which a reader of version 1 would take for the whole run.
+pub fn limited_file_header(trace_id: u64) -> Vec<u8> {
+    header_of_version(2, trace_id)
+}
+
+fn header_of_version(version: u32, trace_id: u64) -> Vec<u8> {
+    [MAGIC.as_slice(), &version.to_le_bytes(), &trace_id.to_le_bytes()].concat()
 }
 
 /// Which part of which ring chunk a block of events holds.
@@ -72,11 +88,25 @@ impl Blocks {
     }
 
     pub fn status(&mut self, status: Status) {
+        self.record_of_size(Some(Definition::Status(status)), STATUS_BYTES);
+    }
+
+    pub fn kept(&mut self, kept: Kept) {
+        self.record_of_size(Some(Definition::Kept(kept)), KEPT_BYTES);
+    }
+
+    /// A block of this many bytes that says nothing, at least `LEAST_PADDING_BYTES`.
+    pub fn padding(&mut self, bytes: usize) {
+        self.record_of_size(None, bytes - HEADER_BYTES);
+    }
+
+    fn record_of_size(&mut self, definition: Option<Definition>, bytes: usize) {
         let mut record = Vec::new();
-        Definition::Status(status).encode(&mut record);
-        record.resize(STATUS_BYTES, 0);
-        record[1] = STATUS_BYTES as u8 - 5;
-        append(&mut self.bytes, [DEFINITIONS, PLAIN], Piece::default(), STATUS_BYTES, &record);
+        definition.inspect(|definition| definition.encode(&mut record));
+        record.resize(bytes, 0);
+        let length = (bytes - RECORD_HEADER_BYTES) as u32;
+        record[1..RECORD_HEADER_BYTES].copy_from_slice(&length.to_le_bytes());
+        append(&mut self.bytes, [DEFINITIONS, PLAIN], Piece::default(), bytes, &record);
     }
 
     fn compress(&mut self, kind: u16, piece: Piece, records: &[u8]) {

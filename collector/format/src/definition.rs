@@ -75,6 +75,7 @@ definitions! {
     /// The program stopped recording at this time, so there may be `Pause` events.
     FirstPause(u64) = 9,
     Tunable(crate::tuning::Tunable) = 10,
+    Kept(Kept) = 11,
 }
 
 fn encode(tag: u8, payload: &impl Serialize, output: &mut Vec<u8>) {
@@ -189,6 +190,19 @@ pub struct Status {
     pub closed: bool,
     /// The process died, and what it left in its pool has been merged.
     pub recovered: bool,
+}
+
+/// What a trace with a size limit still holds. Of several records, the greatest is the latest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Kept {
+    /// Events that were overwritten or never written. They are not in the status's `dropped`.
+    pub discarded: u64,
+    /// No event that starts from here on was overwritten.
+    pub from_ns: u64,
+    /// Events that start later are not wanted: the trace had reached its cap.
+    pub until_ns: Option<u64>,
+    /// In a flight recording, where the segment that this record opens ends in the file.
+    pub segment_end: Option<u64>,
 }
 
 #[cfg(test)]

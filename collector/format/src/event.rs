@@ -43,6 +43,11 @@ macro_rules! events {
                     _ => None,
                 }
             }
+
+            /// Its start and its end.
+            pub fn times_mut(&mut self) -> (&mut u64, &mut u64) {
+                match self { $(Self::$name(event) => (&mut event.start_ns, &mut event.end_ns),)* }
+            }
         }
 
         $(
@@ -184,6 +189,13 @@ pub struct Record<'a> {
     body: &'a [u8],
 }
 
+impl Record<'_> {
+    #[inline]
+    pub fn end_ns(mut self) -> u64 {
+        self.start_ns.saturating_add(take_varint(&mut self.body).unwrap_or(0))
+    }
+}
+
 /// The records in `bytes`, where `previous_ns` is the start of the record before them.
 #[inline]
 pub fn records(mut bytes: &[u8], mut previous_ns: u64) -> impl Iterator<Item = Record<'_>> {
@@ -200,7 +212,6 @@ pub fn records(mut bytes: &[u8], mut previous_ns: u64) -> impl Iterator<Item = R
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -260,12 +271,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
         #[test]
         fn a_transfer_survives_any_step_in_time(
             previous_ns: u64, a: u64, b: u64, bytes: Option<u64>, thread: Option<u32>, untimed: bool,

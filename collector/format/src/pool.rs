@@ -25,7 +25,10 @@ pub const HEADER_BYTES: usize = 8 << 10;
 pub const SLOT_HEADER_BYTES: usize = 8;
 
 pub const CHUNK_BYTES: usize = 16 << 10;
-/// A chunk starts with its `u64` number (0 while free) and the `u32` length of its whole events.
+/// A chunk starts with its `u64` number, 0 while it is free. Then come the `u32` lengths of its
+/// whole events, and of those that the writer has dealt with.
+pub const CHUNK_COMMITTED_AT: usize = 8;
+pub const CHUNK_SAVED_AT: usize = 12;
 pub const CHUNK_HEADER_BYTES: usize = 64;
 
 pub fn slot_bytes(record_bytes: usize) -> usize {
@@ -65,8 +68,15 @@ impl<'a> Header<'a> {
 pub struct Remains<'a> {
     pub header: Header<'a>,
     pub definitions: Vec<Definition>,
-    /// The number and events of each chunk in use, oldest first.
-    pub chunks: Vec<(u64, &'a [u8])>,
+    /// Those in use, oldest first.
+    pub chunks: Vec<Chunk<'a>>,
+}
+
+pub struct Chunk<'a> {
+    pub number: u64,
+    pub events: &'a [u8],
+    /// The start of `events`, which the writer saved or, under a size limit, discarded.
+    pub saved: &'a [u8],
 }
 
 impl<'a> Remains<'a> {
@@ -82,11 +92,15 @@ impl<'a> Remains<'a> {
             slots = rest;
         }
         let in_use = |chunk: &'a [u8]| {
-            let events = chunk[CHUNK_HEADER_BYTES..].get(..number::<4>(chunk, 8)? as usize)?;
-            Some((number::<8>(chunk, 0).filter(|&number| number != 0)?, events))
+            let up_to = |at| chunk[CHUNK_HEADER_BYTES..].get(..number::<4>(chunk, at)? as usize);
+            Some(Chunk {
+                number: number::<8>(chunk, 0).filter(|&number| number != 0)?,
+                events: up_to(CHUNK_COMMITTED_AT)?,
+                saved: up_to(CHUNK_SAVED_AT)?,
+            })
         };
         let mut chunks: Vec<_> = chunks.chunks_exact(CHUNK_BYTES).filter_map(in_use).collect();
-        chunks.sort_unstable_by_key(|&(number, _)| number);
+        chunks.sort_unstable_by_key(|chunk| chunk.number);
         Some(Self { header, definitions: whole, chunks })
     }
 }

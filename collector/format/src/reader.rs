@@ -86,7 +86,7 @@ impl<R: Read> Reader<R> {
             return Err(OpenError::Foreign);
         }
         let version = number::<4>(head, 8).ok_or(OpenError::CutInHeader)? as u32;
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             return Err(OpenError::Version(version));
         }
         reader.trace_id = number::<8>(head, 12).ok_or(OpenError::CutInHeader)?;

@@ -90,7 +90,6 @@ impl Encode for Repeat<'_> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -101,12 +100,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
         #[test]
         fn a_repeat_has_the_bytes_of_its_launch(
             previous_ns: u64, start_ns: u64, end_ns: u64,

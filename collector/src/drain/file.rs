@@ -5,13 +5,11 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use gpucollect_format::block::file_header;
-
 const CLOSE_RANGE_UNSHARE: u32 = 2;
 
 pub struct TraceFile {
     path: &'static Path,
-    trace_id: u64,
+    header: Vec<u8>,
     /// Without a table of our own, a descriptor is held only for the moment of a write.
     own_descriptors: bool,
     open: Option<File>,
@@ -21,8 +19,8 @@ pub struct TraceFile {
 
 impl TraceFile {
     /// Gives the calling thread its own, empty descriptor table.
-    pub fn new(path: &'static Path, trace_id: u64) -> Self {
-        Self { path, trace_id, own_descriptors: leave_descriptor_table(), open: None, end: 0 }
+    pub fn new(path: &'static Path, header: Vec<u8>) -> Self {
+        Self { path, header, own_descriptors: leave_descriptor_table(), open: None, end: 0 }
     }
 
     /// The bytes past `lasting_bytes` are overwritten by the next call.
@@ -42,15 +40,27 @@ impl TraceFile {
         written
     }
 
+    pub fn overwrite(&mut self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let file = self.open.take().map_or_else(|| self.open_file(), Ok)?;
+        let written = file.write_all_at(bytes, offset);
+        self.open = self.own_descriptors.then_some(file);
+        written
+    }
+
+    /// Where the next `append` goes.
+    pub fn end(&self) -> u64 {
+        self.end.max(self.header.len() as u64)
+    }
+
     fn open_file(&mut self) -> io::Result<File> {
         if self.end > 0 {
             return OpenOptions::new().write(true).open(self.path);
         }
         self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         let file = File::create_new(self.path)?;
-        let header = file_header(self.trace_id);
-        file.write_all_at(&header, 0).inspect_err(|_| drop(std::fs::remove_file(self.path)))?;
-        self.end = header.len() as u64;
+        file.write_all_at(&self.header, 0)
+            .inspect_err(|_| drop(std::fs::remove_file(self.path)))?;
+        self.end = self.header.len() as u64;
         Ok(file)
     }
 }

@@ -5,7 +5,10 @@
 //! warnings need. When `main` ends in `pthread_exit`, ours would be the last threads and keep the
 //! process alive; the keeper then runs `exit`, as it has the descriptors to flush the output to.
 
+mod cap;
 mod file;
+mod flight;
+mod store;
 mod symbols;
 mod writer;
 
@@ -18,8 +21,8 @@ use std::time::Duration;
 use gpucollect_format::definition::Definition;
 
 use crate::guard::{self, SignalMask};
-use crate::ring::{Reader, Ring};
-use crate::{clock, lifecycle};
+use crate::ring::{Pool, Reader, Ring};
+use crate::{clock, lifecycle, log};
 use writer::Writer;
 
 /// Long enough for a working disk to create the file, too short for a stalled one to hurt.
@@ -29,6 +32,7 @@ const KEEPER_STEP: Duration = Duration::from_millis(100);
 const STEPS_PER_TICK: u32 = 10;
 
 pub struct Drain {
+    pool: &'static Pool,
     ring: &'static Ring,
     path: PathBuf,
     opened: Flag,
@@ -37,13 +41,15 @@ pub struct Drain {
     closed_ns: AtomicU64,
     /// The program has no thread left.
     orphaned: AtomicBool,
-    /// The writer's first error. It has no standard error of its own to say it on.
-    failure: OnceLock<std::io::Error>,
-    failure_told: AtomicBool,
+    /// The first reason why events are lost, and the only one that is printed. The writer has no
+    /// standard error of its own to say it on.
+    trouble: OnceLock<String>,
+    trouble_told: AtomicBool,
 }
 
 impl Drain {
     pub fn start(
+        pool: &'static Pool,
         ring: &'static Ring,
         reader: Reader,
         path: PathBuf,
@@ -51,6 +57,7 @@ impl Drain {
         opening: Vec<Definition>,
     ) -> std::io::Result<&'static Self> {
         let drain = &*Box::leak(Box::new(Self {
+            pool,
             ring,
             path,
             opened: Flag::default(),
@@ -58,8 +65,8 @@ impl Drain {
             stopped: Flag::default(),
             closed_ns: AtomicU64::new(0),
             orphaned: AtomicBool::new(false),
-            failure: OnceLock::new(),
-            failure_told: AtomicBool::new(false),
+            trouble: OnceLock::new(),
+            trouble_told: AtomicBool::new(false),
         }));
         let write = move || {
             guard::shielded(|| Writer::new(drain, reader, trace_id, opening).run());
@@ -87,18 +94,15 @@ impl Drain {
         self.closed_ns.store(clock::now(), SeqCst);
         self.stop.raise();
         if !self.stopped.wait(CLOSE_WAIT) {
-            warn_once!(
-                "{} is not written yet; `gpucollect recover` finishes it",
-                self.path.display()
-            );
+            let path = self.path.display();
+            self.trouble.get_or_init(|| {
+                format!("{path} is not written yet; `gpucollect recover` finishes it")
+            });
         }
-        self.tell_failure();
-        let dropped = self.ring.pool.dropped().load(SeqCst);
-        if dropped > 0 && self.failure.get().is_none() {
-            warn_once!(
-                "{dropped} events were dropped; if the ring was full, raise GPUCOLLECT_BUFFER_MB"
-            );
+        if let dropped @ 1.. = self.ring.dropped() {
+            self.trouble.get_or_init(|| format!("{dropped} events were dropped; if the ring was full, raise GPUCOLLECT_BUFFER_MB"));
         }
+        self.tell_trouble();
     }
 
     fn keep(&self) {
@@ -106,18 +110,18 @@ impl Drain {
             if self.stop.wait(KEEPER_STEP) || self.orphaned.load(SeqCst) {
                 return;
             }
-            self.tell_failure();
+            self.tell_trouble();
             if step == STEPS_PER_TICK {
                 lifecycle::tick();
             }
         }
     }
 
-    fn tell_failure(&self) {
-        if let Some(error) = self.failure.get()
-            && !self.failure_told.swap(true, SeqCst)
+    fn tell_trouble(&self) {
+        if let Some(trouble) = self.trouble.get()
+            && !self.trouble_told.swap(true, SeqCst)
         {
-            crate::log::warn(format_args!("cannot write {}: {error}", self.path.display()));
+            log::print(log::Level::Warn, format_args!("warning: {trouble}"));
         }
     }
 }

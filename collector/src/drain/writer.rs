@@ -4,12 +4,15 @@ use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use gpucollect_format::block::{Blocks, Piece};
-use gpucollect_format::definition::{Definition, Status};
+use gpucollect_format::block::{Piece, file_header, limited_file_header};
+use gpucollect_format::definition::Definition;
 use gpucollect_format::event::records;
 
-use super::file::TraceFile;
+use super::cap::Cap;
+use super::flight::FlightRecorder;
+use super::store::Store;
 use super::{Drain, symbols};
+use crate::config::{self, SizeLimit};
 use crate::ring::Reader;
 use crate::{clock, definitions};
 
@@ -26,11 +29,16 @@ pub struct Writer {
 }
 
 struct Output {
-    drain: &'static Drain,
-    file: TraceFile,
-    blocks: Blocks,
+    store: Store,
+    layout: Layout,
     unsaved: Vec<Definition>,
     last_seen: Option<&'static Definition>,
+}
+
+enum Layout {
+    Growing,
+    Capped(Cap),
+    Circular(Box<FlightRecorder>),
 }
 
 impl Writer {
@@ -40,13 +48,19 @@ impl Writer {
         trace_id: u64,
         opening: Vec<Definition>,
     ) -> Self {
-        let file = TraceFile::new(&drain.path, trace_id);
-        let blocks = Blocks::default();
-        Self { reader, output: Output { drain, file, blocks, unsaved: opening, last_seen: None } }
+        let limit = config::get().size_limit;
+        let layout = match limit {
+            None => Layout::Growing,
+            Some(SizeLimit::KeepFirst(bytes)) => Layout::Capped(Cap::new(bytes)),
+            Some(SizeLimit::KeepLast(bytes)) => Layout::Circular(FlightRecorder::new(bytes).into()),
+        };
+        let header = if limit.is_some() { limited_file_header } else { file_header };
+        let store = Store::new(drain, header(trace_id));
+        Self { reader, output: Output { store, layout, unsaved: opening, last_seen: None } }
     }
 
     pub fn run(mut self) {
-        let drain = self.output.drain;
+        let drain = self.output.store.drain;
         let mut healthy = self.output.save(&[]).is_ok();
         drain.opened.raise();
         let mut flushed = Instant::now();
@@ -64,7 +78,7 @@ impl Writer {
 
     fn save_full_chunks(&mut self) -> io::Result<()> {
         // Bounded, so that threads that outrun the disk cannot keep us from closing.
-        for _ in 0..self.output.drain.ring.pool.chunks.len().div_ceil(CHUNKS_PER_WRITE) {
+        for _ in 0..self.output.store.drain.ring.chunk_count().div_ceil(CHUNKS_PER_WRITE) {
             if self.reader.drain_full(CHUNKS_PER_WRITE, |pieces| self.output.save(pieces))?
                 < CHUNKS_PER_WRITE
             {
@@ -77,16 +91,17 @@ impl Writer {
     fn flush(&mut self) -> io::Result<()> {
         self.save_full_chunks()?;
         self.reader.drain_all(|pieces| {
-            if !pieces.is_empty() {
+            // Under a size limit, days of these would crowd the events out.
+            if !pieces.is_empty() && matches!(self.output.layout, Layout::Growing) {
                 self.output.unsaved.push(Definition::ClockPair(clock::pair_with_unix_time()));
             }
             self.output.save(pieces)
         })?;
-        self.output.write(false)
+        self.output.store.append()
     }
 
     fn close(mut self) {
-        let ring = self.output.drain.ring;
+        let Drain { ring, pool, .. } = self.output.store.drain;
         if self.flush().is_err() {
             let _ = self.reader.drain_all(|pieces| {
                 let lost = pieces.iter().map(|(_, events)| records(events, 0).count() as u64);
@@ -94,8 +109,8 @@ impl Writer {
                 io::Result::Ok(())
             });
         }
-        let _ = self.output.write(true);
-        ring.pool.unlink();
+        let _ = self.output.store.close();
+        pool.unlink();
     }
 }
 
@@ -109,28 +124,18 @@ impl Output {
         if self.unsaved.is_empty() && pieces.is_empty() {
             return Ok(());
         }
-        self.blocks.definitions(&self.unsaved);
-        pieces.iter().for_each(|(piece, events)| self.blocks.events(*piece, events));
-        self.write(false)?;
+        let store = &mut self.store;
+        store.blocks.definitions(&self.unsaved);
+        match &mut self.layout {
+            Layout::Growing => {
+                pieces.iter().for_each(|(piece, events)| store.blocks.events(*piece, events));
+                store.append()
+            }
+            Layout::Capped(cap) => cap.save(store, pieces),
+            Layout::Circular(recorder) => recorder.save(store, pieces),
+        }?;
         self.unsaved.clear();
         Ok(())
-    }
-
-    /// Writes the pending blocks, if any, and a new status after them.
-    fn write(&mut self, closed: bool) -> io::Result<()> {
-        let lasting_bytes = self.blocks.bytes.len();
-        self.blocks.status(Status {
-            time_ns: if closed { self.drain.closed_ns.load(SeqCst) } else { clock::now() },
-            dropped: self.drain.ring.pool.dropped().load(SeqCst),
-            closed,
-            recovered: false,
-        });
-        let written = self.file.append(&self.blocks.bytes, lasting_bytes);
-        self.blocks.bytes.clear();
-        if written.is_ok() {
-            self.drain.ring.pool.note_file();
-        }
-        written.map_err(|error| self.drain.failure.get_or_init(|| error).kind().into())
     }
 }
 

@@ -1,25 +1,25 @@
 //! A run of events that one thread appends to while the writer reads what is already whole.
 
-use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
+use std::sync::atomic::Ordering::*;
 
-use gpucollect_format::event::{Encode, EventBuffer};
-use gpucollect_format::pool::{CHUNK_BYTES, CHUNK_HEADER_BYTES};
+use gpucollect_format::block::Piece;
+use gpucollect_format::event::Encode;
 
-const CAPACITY: usize = CHUNK_BYTES - CHUNK_HEADER_BYTES;
-const LAST_START: usize = CAPACITY - size_of::<EventBuffer>();
+use super::primitives::{AtomicU32, AtomicU64, EventBytes};
 
-#[repr(C, align(64))]
+/// Recovery reads the first three fields and the events.
+#[repr(C)]
 pub struct Chunk {
-    number: AtomicU64,
+    /// 0 while the chunk is free.
+    pub(super) number: AtomicU64,
     /// Bytes before this are whole events and never change until the chunk is freed.
-    committed: AtomicU32,
-    previous_ns: AtomicU64,
-    _header: [u8; CHUNK_HEADER_BYTES - 24],
-    events: UnsafeCell<[u8; CAPACITY]>,
+    pub(super) committed: AtomicU32,
+    /// Bytes before this have been saved. Only the writer uses it, and `saved_ns`.
+    pub(super) saved: AtomicU32,
+    pub(super) saved_ns: AtomicU64,
+    pub(super) previous_ns: AtomicU64,
+    pub(super) events: EventBytes,
 }
-
-const _: () = assert!(size_of::<Chunk>() == CHUNK_BYTES);
 
 // SAFETY: only the holder of the one `Lease` writes, and only past what readers may see.
 unsafe impl Sync for Chunk {}
@@ -31,9 +31,19 @@ pub struct Lease(&'static Chunk);
 pub struct Full(&'static Chunk);
 
 impl Chunk {
-    /// 0 while the chunk is free.
-    pub fn number(&self) -> u64 {
-        self.number.load(Acquire)
+    /// The piece that the writer is to save next, unless the chunk is free.
+    pub fn unsaved(&self) -> Option<Piece> {
+        let chunk = Some(self.number.load(Acquire)).filter(|&number| number != 0)?;
+        Some(Piece {
+            chunk,
+            offset: self.saved.load(Relaxed),
+            previous_ns: self.saved_ns.load(Relaxed),
+        })
+    }
+
+    pub fn note_saved_up_to(&self, next: Piece) {
+        self.saved.store(next.offset, Relaxed);
+        self.saved_ns.store(next.previous_ns, Relaxed);
     }
 
     /// # Safety
@@ -41,7 +51,7 @@ impl Chunk {
     pub unsafe fn committed(&self) -> &[u8] {
         let length = self.committed.load(Acquire) as usize;
         // SAFETY: the release store of `committed` published these bytes, and they stay unchanged.
-        unsafe { std::slice::from_raw_parts(self.events.get().cast(), length) }
+        unsafe { self.events.read(length) }
     }
 
     /// # Safety
@@ -57,13 +67,19 @@ impl Lease {
     pub fn append(self, event: &impl Encode) -> Result<Lease, Full> {
         let chunk = self.0;
         let start = chunk.committed.load(Relaxed) as usize;
-        // SAFETY: a lease exists only while `start <= LAST_START`, and no one else touches the
-        // bytes from `start` on.
-        let buffer = unsafe { &mut *chunk.events.get().cast::<u8>().add(start).cast() };
-        let end = start + event.encode(chunk.previous_ns.load(Relaxed), buffer);
+        let previous_ns = chunk.previous_ns.load(Relaxed);
+        // SAFETY: a lease exists only while there is room, and no one else has one for this chunk.
+        let end = start
+            + unsafe {
+                chunk.events.write(
+                    start,
+                    #[inline(always)]
+                    |buffer| event.encode(previous_ns, buffer),
+                )
+            };
         chunk.previous_ns.store(event.start_ns(), Relaxed);
         chunk.committed.store(end as u32, Release);
-        if end <= LAST_START { Ok(self) } else { Err(Full(chunk)) }
+        if end <= EventBytes::LAST_START { Ok(self) } else { Err(Full(chunk)) }
     }
 }
 
@@ -77,6 +93,7 @@ impl Full {
         self.0.number.store(0, SeqCst);
         self.0.committed.store(0, SeqCst);
         self.0.previous_ns.store(0, Relaxed);
+        self.0.note_saved_up_to(Piece::default());
         self.0
     }
 }

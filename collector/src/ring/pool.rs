@@ -2,6 +2,7 @@
 
 use std::fs::OpenOptions;
 use std::io;
+use std::mem::offset_of;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
@@ -9,17 +10,26 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
 use crossbeam::utils::CachePadded;
+use gpucollect_format::definition::Definition;
 use gpucollect_format::pool::*;
 
-use super::Chunk;
-use crate::guard;
+use super::chunk::Chunk;
+use super::{Reader, Ring};
+use crate::{definitions, guard, log};
+
+const _: () = assert!(
+    size_of::<Chunk>() == CHUNK_BYTES
+        && offset_of!(Chunk, committed) == CHUNK_COMMITTED_AT
+        && offset_of!(Chunk, saved) == CHUNK_SAVED_AT
+        && offset_of!(Chunk, events) == CHUNK_HEADER_BYTES
+);
 
 /// Mapped for the rest of the process, since threads may record until its last instruction.
 pub struct Pool {
     base: usize,
     definition_bytes: usize,
     definitions_used: CachePadded<AtomicU64>,
-    pub chunks: &'static [Chunk],
+    chunks: &'static [Chunk],
     file: Option<PathBuf>,
 }
 
@@ -31,9 +41,14 @@ impl Pool {
             Ok(base) => Ok(Self::lay_out(base, bytes, trace_id, trace, Some(path))),
             Err(error) => {
                 let _ = std::fs::remove_file(&path);
-                warn_once!(
+                let warning = format!(
                     "no room for the ring in {FOLDER} ({error}); a kill would lose the last second"
                 );
+                // Under `ulimit -f` the one warning to print is that the trace has reached it.
+                match error.kind() {
+                    io::ErrorKind::FileTooLarge => definitions::add(Definition::Warning(warning)),
+                    _ => log::warn(format_args!("{warning}")),
+                }
                 Self::private(bytes)
             }
         }
@@ -69,8 +84,11 @@ impl Pool {
         pool
     }
 
-    pub fn dropped(&self) -> &AtomicU64 {
-        self.word(DROPPED_AT)
+    pub fn into_ring(self) -> (&'static Self, &'static Ring, Reader) {
+        let pool = &*Box::leak(Box::new(self));
+        // SAFETY: the chunks are as they were mapped, and this takes the pool, so it runs once.
+        let (ring, reader) = unsafe { Ring::new(pool.chunks, pool.word(DROPPED_AT)) };
+        (pool, ring, reader)
     }
 
     /// From now on, a trace that is missing was removed on purpose.
@@ -79,7 +97,9 @@ impl Pool {
     }
 
     /// Keeps a definition for recovery. Past the area's end only the writer saves it, a tick later.
-    pub fn keep_definition(&self, record: &[u8]) {
+    pub fn keep_definition(&self, definition: &Definition) {
+        let mut record = Vec::new();
+        definition.encode(&mut record);
         let slot_bytes = slot_bytes(record.len()) as u64;
         let reserve =
             |used| Some(used + slot_bytes).filter(|&end| end <= self.definition_bytes as u64);
@@ -90,7 +110,7 @@ impl Pool {
         // The length goes first, so that recovery can step over a slot that was never finished.
         self.word(slot).store(record.len() as u64, SeqCst);
         // SAFETY: the slot is inside the area, and reserved for this call alone.
-        unsafe { self.copy_to(slot + SLOT_HEADER_BYTES, record) };
+        unsafe { self.copy_to(slot + SLOT_HEADER_BYTES, &record) };
         self.word(slot).fetch_or(1 << 32, Release);
     }
 

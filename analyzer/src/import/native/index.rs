@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use anyhow::Result;
+use gpucollect_format::block::Piece;
 use gpucollect_format::definition::*;
 use gpucollect_format::reader::{Block, Reader};
 
 use crate::trace::{DeviceProperties, Vendor};
+
+type Visit<'a> = &'a mut dyn FnMut(Piece, &[u8]);
 
 #[derive(Default)]
 pub struct Index {
@@ -19,23 +22,38 @@ pub struct Index {
     pub resolved: BTreeMap<u32, Resolved>,
     pub clock: Option<ClockPair>,
     pub status: Status,
+    /// Only a trace that met a size limit, or a flight recording, has it.
+    pub kept: Option<Kept>,
     pub warnings: BTreeSet<String>,
     pub paused: bool,
     pub tunables: Vec<gpucollect_format::tuning::Tunable>,
     pub intact_end: u64,
     pub damaged_bytes: u64,
+    pub first_damage: Option<u64>,
     pub trailing_bytes: u64,
     pub unknown_blocks: u64,
 }
 
 impl Index {
     pub fn read(source: impl Read) -> Result<Self> {
+        Self::read_beside(source, None)
+    }
+
+    /// Shows `visit` each block of events on the way.
+    pub fn read_beside(source: impl Read, mut visit: Option<Visit>) -> Result<Self> {
         let mut reader = Reader::open(source)?;
         let mut index = Self::default();
-        while let Some(block) = reader.next_block(false)? {
-            if let Block::Definitions(records) = block {
-                index.apply(definitions(records));
+        let mut previous_end = reader.intact_end;
+        while let Some(block) = reader.next_block(visit.is_some())? {
+            match (block, &mut visit) {
+                (Block::Definitions(records), _) => index.apply(definitions(records)),
+                (Block::Events(piece, events), Some(visit)) => visit(piece, events),
+                _ => {}
             }
+            if reader.damaged_bytes > 0 {
+                index.first_damage.get_or_insert(previous_end);
+            }
+            previous_end = reader.intact_end;
         }
         Ok(Self {
             trace_id: reader.trace_id,
@@ -45,6 +63,16 @@ impl Index {
             unknown_blocks: reader.unknown_blocks,
             ..index
         })
+    }
+
+    /// Nothing more will be written to it.
+    pub fn has_ended(&self) -> bool {
+        self.status.closed || self.status.recovered
+    }
+
+    /// Its writer may be replacing old events with new ones.
+    pub fn is_circling(&self) -> bool {
+        !self.has_ended() && self.kept.is_some_and(|kept| kept.segment_end.is_some())
     }
 
     /// A directive's runtime knows a GPU by its number alone, and a vendor's back end by name too.
@@ -84,6 +112,7 @@ impl Index {
                 }
                 Definition::ClockPair(pair) => _ = self.clock.get_or_insert(pair),
                 Definition::Status(status) => self.status = status,
+                Definition::Kept(kept) => self.kept = self.kept.max(Some(kept)),
                 Definition::Warning(warning) => _ = self.warnings.insert(warning),
                 Definition::FirstPause(_) => self.paused = true,
                 Definition::Tunable(tunable) => self.tunables.push(tunable),

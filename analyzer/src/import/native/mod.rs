@@ -2,25 +2,32 @@
 
 mod events;
 mod index;
+mod kept;
 mod lines;
+mod pools;
+mod process;
 mod recovery;
+mod remains;
 mod sites;
+mod unanswered;
 
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gpucollect_format::block::MAGIC;
 use gpucollect_format::event::{self as wire, records};
 use gpucollect_format::reader::{Block, Reader};
 use gpucollect_format::tuning::Tunable;
 
-use crate::trace::{
-    Catalog, Device, DeviceId, Event, Feed, Kernel, Observed, Process, ProcessEnd, Runtime, Span,
-};
+use crate::trace::{Catalog, Device, DeviceId, Event, Feed, Kernel, Span};
 use events::Translator;
 use index::Index;
-pub use recovery::{Outcome, abandoned_pools, finish, recover_leftovers, traces_at};
+use kept::KeptPart;
+pub use pools::abandoned_pools;
+pub use recovery::{Outcome, finish, recover_leftovers, traces_at};
+
+type Open<'a> = &'a dyn Fn() -> Result<Box<dyn Read>>;
 
 /// Whether a file that starts with these bytes is one of our traces.
 pub fn recognises(head: &[u8]) -> bool {
@@ -28,13 +35,23 @@ pub fn recognises(head: &[u8]) -> bool {
 }
 
 /// Reads one trace as one process. `open` gives its bytes from the start, for each pass.
-pub fn read(path: &Path, open: &dyn Fn() -> Result<Box<dyn Read>>, feed: &mut Feed) -> Result<()> {
-    let mut index = Index::read(open()?)?;
+pub fn read(path: &Path, open: Open, feed: &mut Feed) -> Result<()> {
+    let index = Index::read(open()?)?;
+    if !index.is_circling() {
+        return read_indexed(path, index, open, feed);
+    }
+    // Copying outruns the writer, which reading may not.
+    let mut copy = tempfile::NamedTempFile::new().context("cannot make a temporary copy of it")?;
+    std::io::copy(&mut open()?, &mut copy).context("cannot make a temporary copy of it")?;
+    read_indexed(path, Index::read(copy.reopen()?)?, &|| Ok(Box::new(copy.reopen()?)), feed)
+}
+
+fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> Result<()> {
     index.apply(lines::resolve(&index));
     // A job that is still running adds blocks between the passes, with names we have not read.
     let indexed = || Ok::<_, anyhow::Error>(open()?.take(index.intact_end));
 
-    feed.push(&Event::Process(Box::new(process(&index))));
+    feed.push(&Event::Process(Box::new(process::start(&index))));
     for (id, properties) in &index.devices {
         feed.push(&Event::Device(Box::new(Device {
             id: DeviceId(*id),
@@ -50,12 +67,18 @@ pub fn read(path: &Path, open: &dyn Fn() -> Result<Box<dyn Read>>, feed: &mut Fe
         })?;
     }
     let mut translator = Translator::new(&index, pauses);
-    each_event(indexed()?, |event| translator.push(event, feed))?;
+    let mut part = index.kept.and_then(KeptPart::of);
+    match &mut part {
+        None => each_event(indexed()?, |event| translator.push(event, feed)),
+        Some(part) => each_event(indexed()?, |event| {
+            part.admit(*event).inspect(|event| translator.push(event, feed));
+        }),
+    }?;
 
-    for warning in index.warnings.iter().cloned().chain(losses(&index)) {
+    for warning in index.warnings.iter().cloned().chain(process::losses(&index, part.as_ref())) {
         feed.warn(format!("{}: {warning}", path.display()));
     }
-    feed.push(&Event::ProcessEnd(process_end(&index, translator.last_ns)));
+    feed.push(&Event::ProcessEnd(process::end(&index, part.as_ref(), translator.last_ns)));
     Ok(())
 }
 
@@ -83,81 +106,4 @@ fn each_event(source: impl Read, mut visit: impl FnMut(&wire::Event)) -> Result<
         }
     }
     Ok(())
-}
-
-fn process(index: &Index) -> Process {
-    let process = index.process.as_ref();
-    let runtimes = index.runtimes.iter();
-    let mut runtimes: Vec<_> = runtimes
-        .map(|runtime| Runtime { name: runtime.name.clone(), version: runtime.version.clone() })
-        .collect();
-    runtimes.sort();
-    runtimes.dedup();
-    Process {
-        tool: "gpucollect".into(),
-        host: process.and_then(|process| process.host.clone()),
-        pid: process.map(|process| process.pid),
-        rank: process.and_then(|process| process.rank),
-        ranks: process.and_then(|process| process.ranks),
-        job: process.and_then(|process| process.job.clone()),
-        command: process.map(|process| process.command.clone()).unwrap_or_default(),
-        runtimes,
-        epoch_unix_ns: index.clock.and_then(|pair| pair.unix_ns.checked_sub(pair.trace_ns)),
-        trace_id: Some(index.trace_id),
-        forked: process.is_some_and(|process| process.start_ns > 0),
-    }
-}
-
-fn process_end(index: &Index, last_event_ns: u64) -> ProcessEnd {
-    let start_ns = index.process.as_ref().map_or(0, |process| process.start_ns);
-    let end_ns = index.status.time_ns.max(last_event_ns);
-    let transfers = index.runtimes.iter().any(|runtime| runtime.reports_transfers);
-    ProcessEnd {
-        lifetime: (end_ns > start_ns).then_some(Span { start_ns, end_ns }),
-        dropped: index.status.dropped,
-        discarded: Default::default(),
-        incomplete: !index.status.closed || index.damaged_bytes > 0,
-        observed: Observed {
-            kernels: true,
-            host_to_device: transfers,
-            device_to_host: transfers,
-            device_to_device: transfers,
-            allocations: index.runtimes.iter().any(|runtime| runtime.reports_allocations),
-        },
-    }
-}
-
-fn losses(index: &Index) -> Vec<String> {
-    let mut losses = Vec::new();
-    if index.damaged_bytes > 0 {
-        losses.push(format!(
-            "{} damaged bytes were skipped, so events may be missing",
-            index.damaged_bytes
-        ));
-    }
-    if index.unknown_blocks > 0 {
-        losses.push(format!(
-            "{} blocks need a later gpucollect and were skipped",
-            index.unknown_blocks
-        ));
-    }
-    if !index.status.closed {
-        losses.push(
-            if index.status.recovered {
-                "the process ended without closing its trace; its last events were recovered"
-            } else if recovery::is_running(index.trace_id) {
-                "the process is still running; its last second may be missing"
-            } else {
-                "the trace has no end: it was cut short, or its process is running or died on \
-                 another host (run `gpucollect recover` there); later events may be missing"
-            }
-            .into(),
-        );
-    } else if index.trailing_bytes > 0 {
-        losses.push(format!(
-            "{} bytes after the end of the trace were skipped",
-            index.trailing_bytes
-        ));
-    }
-    losses
 }

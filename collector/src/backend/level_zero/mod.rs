@@ -7,6 +7,7 @@ mod api;
 mod calls;
 mod device;
 mod hooks;
+mod late;
 mod list;
 mod probe;
 mod snapshot;

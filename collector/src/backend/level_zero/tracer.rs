@@ -24,6 +24,7 @@ static DRIVER_OWNER: AtomicU32 = AtomicU32::new(0);
 thread_local! {
     /// Our own calls to the driver come back as callbacks, unless they are made from one.
     static INSIDE: Cell<bool> = const { Cell::new(false) };
+    static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
     static THREAD_END: ThreadEnd = const { ThreadEnd };
 }
 
@@ -96,7 +97,13 @@ impl Drop for ThreadEnd {
             true => for_the_last_time(Tracker::settle),
             false => unasked(Tracker::collect),
         });
+        HAS_ENDED.set(true);
     }
+}
+
+/// Whether the program is calling from a thread that the layer has stopped tracing.
+pub fn has_lost_this_thread() -> bool {
+    HAS_ENDED.get() && !INSIDE.get()
 }
 
 extern "C" fn abandon() {

@@ -64,7 +64,7 @@ fn before(symbol: &Symbol, body: usize, may_wrap: bool) -> usize {
     static REGIONS: Table<(usize, usize), Region> = Table::new();
     let region = REGIONS
         .get_or_insert_with((std::ptr::from_ref(symbol) as usize, key(body)), || {
-            Region::of(symbol.find(body))
+            Region::of(body, symbol.find(body))
         });
     // SAFETY: the routine takes no arguments and may be called anywhere.
     let is_outermost = || region.nesting_level.is_some_and(|level| unsafe { level() } == 0);
@@ -83,11 +83,15 @@ fn before(symbol: &Symbol, body: usize, may_wrap: bool) -> usize {
 }
 
 impl Region {
-    fn of(next: usize) -> Self {
+    fn of(body: usize, next: usize) -> Self {
         let runtime = libraries::containing(next).filter(|_| is_enabled());
-        // SAFETY: that is the signature of both OpenMP routines.
-        let query =
-            |name| Some(unsafe { transmute::<usize, Query>(runtime.as_ref()?.symbol(name)?) });
+        let query = |name| {
+            // The next in line may be another tool, and not the runtime.
+            let routine =
+                runtime.as_ref()?.symbol(name).or_else(|| libraries::next_for(body, name))?;
+            // SAFETY: that is the signature of both OpenMP routines.
+            Some(unsafe { transmute::<usize, Query>(routine) })
+        };
         Self {
             next,
             nesting_level: query(c"omp_get_level"),
