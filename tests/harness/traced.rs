@@ -32,7 +32,6 @@ impl Sandbox {
     /// Kills a program that never ends once its trace has `launches` launches, and returns the report.
     pub fn kill_after_launches(&self, command: &mut Command, run: &str, launches: usize) -> Value {
         let mut program = self.preload(command, run).spawn().unwrap();
-        let deadline = Instant::now() + Duration::from_secs(30);
         let written = || {
             let traces = self.traces(run).into_iter();
             let readable =
@@ -42,14 +41,29 @@ impl Sandbox {
                 .filter(|event| matches!(event, Event::Launch(_)))
                 .count()
         };
-        while written() < launches && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(100));
-        }
+        let in_time = happens(|| written() >= launches);
         program.kill().unwrap();
         program.wait().unwrap();
+        assert!(in_time, "the launches never reached the trace");
         succeed(gpucollect().arg("recover").arg(self.path(run)));
         report(self.path(run))
     }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, is_so: impl Fn() -> bool) {
+    assert!(happens(is_so), "gave up waiting until {what}");
+}
+
+fn happens(is_so: impl Fn() -> bool) -> bool {
+    let began = Instant::now();
+    while !is_so() {
+        if began.elapsed() > Duration::from_secs(120) {
+            return false;
+        }
+        std::thread::sleep((began.elapsed() / 20).max(Duration::from_micros(200)));
+    }
+    true
 }
 
 pub fn events(trace: &Path) -> Vec<Event> {

@@ -16,11 +16,11 @@ pub struct Machine {
 impl Machine {
     pub fn with_current_loader() -> Self {
         let sandbox = Sandbox::default();
-        let folder = repository().join("tests/standins/level_zero");
-        let more = ["commands.c", "engine.c"].map(|name| folder.join(name).display().to_string());
-        let compiler = "gcc -Wall -Werror -shared -fPIC -pthread -Wl,-Bsymbolic";
-        let source = "tests/standins/level_zero/driver.c";
-        let driver = sandbox.compile(compiler, source, "libze_standin.so", &[&more[0], &more[1]]);
+        succeed(
+            Command::new(repository().join("tests/standins/level_zero/build"))
+                .arg(sandbox.path("")),
+        );
+        let driver = sandbox.path("libze_standin.so");
         Self { sandbox, driver, loader: Some(tool("level-zero/lib")) }
     }
 

@@ -1,4 +1,5 @@
-/* The ways in which a program can be a hard host. Usage: hosts WAY LAUNCHES */
+/* The ways in which a program can be a hard host. Usage: hosts WAY LAUNCHES
+   Link it with one of the files in work/, or compile it alone with OpenMP or OpenACC. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -10,18 +11,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if defined _OPENACC || defined _OPENMP
+#include "work/directives.c"
+#else
+/* Launches a kernel and waits for it. */
+void launch_once(void);
+#endif
+
 static long launches;
 
 static void launch(long times) {
-    for (long i = 0; i < times; i++) {
-#ifdef _OPENACC
-#pragma acc parallel
-#else
-#pragma omp target
-#endif
-        {
-        }
-    }
+    while (times--)
+        launch_once();
 }
 
 static void launch_all(void) { launch(launches); }
@@ -31,12 +32,29 @@ static void *launch_one(void *unused) {
     return unused;
 }
 
-static void *outlive_main(void *unused) {
+static void *outlive_main(void *then_exit) {
     usleep(50000);
     launch_all();
     printf("last thread\n");
-    return unused;
+    if (then_exit)
+        exit(5);
+    return NULL;
 }
+
+static void fork_child(void (*work)(void)) {
+    int status;
+    if (fork() == 0) {
+        work();
+        exit(4);
+    }
+    wait(&status);
+    printf("the child's status is %x\n", status);
+    fflush(stdout);
+}
+
+static void stay_idle(void) {}
+
+static void run_another_program(void) { execlp("echo", "echo", "replaced", NULL); }
 
 /* Keeps the count of finished launches where it survives a kill. */
 static void launch_forever(const char *counter_file) {
@@ -67,19 +85,26 @@ int main(int argc, char **argv) {
     if (IS("_exit"))
         _exit(3);
     if (IS("exec"))
-        execlp("echo", "echo", "replaced", NULL);
+        run_another_program();
     if (IS("atexit"))
         atexit(launch_all);
     if (IS("pause"))
         getchar();
-    if (IS("fork")) {
-        if (fork() == 0)
-            launch_all();
-        else if (wait(NULL), system("echo from a shell"))
-            return 1;
+    if (IS("fork"))
+        fork_child(launch_all);
+    if (IS("fork_idle")) {
+        fork_child(stay_idle);
+        launch_all();
     }
-    if (IS("pthread_exit")) {
-        pthread_create(&thread, NULL, outlive_main, NULL);
+    if (IS("fork_exec")) {
+        fork_child(run_another_program);
+        if (system("echo from a shell"))
+            return 1;
+        launch_all();
+    }
+    /* A runtime's own threads keep the process alive, unless the last of the program's exits. */
+    if (IS("pthread_exit") || IS("pthread_exit_then_exit")) {
+        pthread_create(&thread, NULL, outlive_main, IS("pthread_exit") ? NULL : argv);
         pthread_exit(NULL);
     }
     for (long i = 0; IS("threads") && i < launches; i++) {

@@ -4,23 +4,18 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 const struct tracer *tracer;
 __thread CUcontext current;
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct CUctx_st contexts[DEVICES] = {{0}, {1}};
-static int started, kernel_module = -1;
+static int started;
 
 void standin_attach(const struct tracer *attached) { tracer = attached; }
 
-int standin_reachable(void) {
-    struct stat seen, expected;
-    if (!started) return 1;
-    return !fstat(kernel_module, &seen) && !stat("/dev/zero", &expected) &&
-           seen.st_rdev == expected.st_rdev;
-}
+int standin_reachable(void) { return fcntl(STDERR_FILENO, F_GETFD) != -1; }
 
 void call_enter(struct call *call, CUpti_CallbackId id, const char *name, const void *parameters) {
     static uint32_t correlation;
@@ -50,7 +45,6 @@ static void start(void) {
     void *library = path ? dlopen(path, RTLD_NOW) : NULL;
     int (*inject)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
     if (inject) inject();
-    kernel_module = open("/dev/zero", O_RDONLY | O_CLOEXEC);
     started = 1;
     if (tracer) tracer->on_devices_found();
 }

@@ -1,0 +1,78 @@
+//! The collector in hard hosts: the program cannot tell, and no finished launch is lost or doubled.
+
+mod company;
+mod host;
+mod kills;
+mod limits;
+mod models;
+mod recovery;
+mod troubles;
+mod ways;
+
+macro_rules! for_each_model {
+    ($($model:ident),*) => {$(
+        mod $model {
+            use std::sync::LazyLock;
+
+            use crate::models::Model;
+
+            pub static MODEL: LazyLock<Model> = LazyLock::new(Model::$model);
+
+            #[test]
+            fn a_sudden_end_loses_no_finished_launch() {
+                crate::ways::end_suddenly(&MODEL);
+            }
+
+            #[test]
+            fn a_kill_at_200_random_moments_loses_and_doubles_nothing() {
+                crate::kills::at_random_moments(&MODEL, 200);
+            }
+
+            #[test]
+            fn forks_leave_whole_traces() {
+                crate::ways::fork(&MODEL);
+            }
+
+            #[test]
+            fn launches_count_after_main_has_ended() {
+                crate::ways::outlive_main(&MODEL);
+            }
+
+            #[test]
+            fn short_lived_threads_closed_descriptors_and_a_new_folder_change_nothing() {
+                crate::ways::behave_oddly(&MODEL);
+            }
+
+            #[test]
+            fn the_runtime_can_be_unloaded_and_loaded_again() {
+                crate::ways::unload(&MODEL);
+            }
+
+            #[test]
+            fn other_preloaded_libraries_and_a_second_collector_change_nothing() {
+                crate::company::share_the_process(&MODEL);
+            }
+
+            #[test]
+            fn a_hostile_machine_costs_one_warning_and_events_that_are_counted() {
+                crate::troubles::meet_each(&MODEL);
+            }
+        }
+    )*};
+}
+
+for_each_model!(
+    gcc_openacc,
+    gcc_openmp,
+    gcc_parallel,
+    llvm_openmp,
+    llvm_parallel,
+    pocl,
+    intel_opencl,
+    sycl,
+    kokkos,
+    cuda_stand_in,
+    rocprofiler_stand_in,
+    roctracer_stand_in,
+    level_zero_stand_in
+);

@@ -1,0 +1,160 @@
+//! Machines on which a trace cannot be written as it should be.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Output, Stdio};
+
+use harness::*;
+
+use crate::gcc_openacc::MODEL as QUICK;
+use crate::host::*;
+use crate::models::{Model, compile};
+
+/// More than the 16 KiB that a trace is given here can hold.
+const MANY: u64 = 10_000;
+/// More than a ring of 1 MiB holds.
+const FLOOD: u64 = 200_000;
+
+/// Runs `setup`, the program and `afterwards` with mounts of their own, and returns the warnings.
+fn confined(host: &Host, setup: &str, launches: u64, afterwards: &str) -> String {
+    let script = format!(
+        "set -e; mkdir -p run disk; {setup}; set +e
+         (${{LIMIT:-:}}; LD_PRELOAD=$COLLECTOR exec \"$0\" plain {launches}); status=$?
+         {afterwards}; exit $status"
+    );
+    let mut shell = host.command("unshare", "run");
+    shell.args(["--map-root-user", "--mount", "bash", "-c", &script]);
+    shell.arg(host.model.folder.join("host")).env_remove("LD_PRELOAD");
+    shell.env("COLLECTOR", collector()).env("GPUCOLLECT", gpucollect().get_program());
+    // LLVM's runtime has its own complaint about /dev/shm.
+    let warnings = ran_on(&run(&mut shell));
+    warnings.split_inclusive('\n').filter(|line| !line.starts_with("OMP: Warning")).collect()
+}
+
+#[track_caller]
+fn ran_on(output: &Output) -> String {
+    let seen = (output.status.code(), stdout(output));
+    assert_eq!(seen, (Some(7), "launched\n".into()), "{}", stderr(output));
+    stderr(output)
+}
+
+/// How many events a run of this many launches has when nothing is lost.
+fn events_of(model: &'static Model, launches: u64) -> u64 {
+    let host = Host::of(model);
+    ran_on(&run(&mut host.preloaded("plain", launches)));
+    events(&host.sandbox.traces("plain")[0]).len() as u64
+}
+
+#[track_caller]
+fn assert_losses_are_counted(host: &Host, folder: &str, all_events: u64) {
+    let (_, dropped) = kept_and_dropped(&host.report(folder));
+    let kept = events(&host.sandbox.traces(folder)[0]).len() as u64;
+    assert!(dropped > 0 && kept + dropped == all_events, "{kept} and {dropped} of {all_events}");
+}
+
+pub fn meet_each(model: &'static Model) {
+    let all_events = events_of(model, MANY);
+    let host = Host::of(model);
+    let full_disk = "mount -t tmpfs -o size=16k small disk; export GPUCOLLECT_OUTPUT=disk";
+    assert_one_warning(&confined(&host, full_disk, MANY, "cp disk/* run"), "No space left");
+    assert_losses_are_counted(&host, "run", all_events);
+
+    // These runtimes write larger files of their own.
+    if !["pocl", "llvm-openmp"].iter().any(|name| model.folder.ends_with(name)) {
+        let host = Host::of(model);
+        assert_one_warning(&confined(&host, "LIMIT='ulimit -f 16'", MANY, ":"), "File too large");
+        assert_losses_are_counted(&host, "run", all_events);
+    }
+
+    let host = Host::of(model);
+    assert_one_warning(&confined(&host, "mount -t tmpfs -o ro none run", 10, ":"), "Read-only");
+    let no_shared_memory = "mount -t tmpfs -o ro none /dev/shm";
+    assert_one_warning(&confined(&host, no_shared_memory, 10, ":"), "/dev/shm");
+    assert_one_warning(&confined(&host, "export GPUCOLLECT_BUFFER_MB=lots", 10, ":"), "BUFFER_MB");
+    assert_whole(&host.report("run"), 2, 20, "no /dev/shm, and a nonsense setting");
+}
+
+#[test]
+fn a_missing_or_full_dev_shm_loses_nothing_in_an_orderly_run() {
+    for setup in ["mount -t tmpfs none /dev", "mount -t tmpfs -o size=64k none /dev/shm"] {
+        let host = Host::of(&QUICK);
+        assert_one_warning(
+            &confined(&host, setup, MANY, "[ ! -e /dev/shm ] || ls -A /dev/shm"),
+            "/dev/shm",
+        );
+        assert_whole(&host.report("run"), 1, MANY, setup);
+    }
+}
+
+#[test]
+fn a_clean_exit_leaves_nothing_in_dev_shm_even_where_no_trace_can_be_written() {
+    for folder in ["run", "/proc/none"] {
+        let setup = format!("mount -t tmpfs none /dev/shm; export GPUCOLLECT_OUTPUT={folder}");
+        confined(&Host::of(&QUICK), &setup, 10, "ls -A /dev/shm");
+    }
+}
+
+#[test]
+fn each_nonsense_setting_gets_one_warning_unless_warnings_are_off() {
+    let host = Host::of(&QUICK);
+    let settings = [
+        ("BACKENDS", "vulkan"),
+        ("KEEP_MB", "0"),
+        ("MAX_MB", "-1"),
+        ("HASH", "maybe"),
+        ("LOG", "loud"),
+        ("TUNING", "absent"),
+    ];
+    for (name, value) in settings {
+        let output = run(host.preloaded("plain", 10).env(format!("GPUCOLLECT_{name}"), value));
+        assert_one_warning(&ran_on(&output), value);
+    }
+    assert_whole(&host.report("plain"), 6, 60, "nonsense");
+    let silenced = [("GPUCOLLECT_LOG", "off"), ("GPUCOLLECT_OUTPUT", "/proc/none")];
+    assert_eq!(ran_on(&run(host.preloaded("plain", 10).envs(silenced))), "");
+}
+
+#[test]
+fn a_file_system_that_never_answers_delays_only_the_exit_and_the_ring_is_recovered() {
+    let host = Host::of(&QUICK);
+    let dead_mount =
+        "mount -t tmpfs none /dev/shm; export GPUCOLLECT_BUFFER_MB=1; exec 9<>/dev/fuse
+                      mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0 dead run";
+    let afterwards = "exec 9>&-; umount -l run; \"$GPUCOLLECT\" recover run >&-; ls -A /dev/shm";
+    assert_one_warning(&confined(&host, dead_mount, FLOOD, afterwards), "gpucollect recover");
+    assert_losses_are_counted(&host, "run", events_of(&QUICK, FLOOD));
+}
+
+fn on_stalling_disk(host: &Host, way: &str) -> Command {
+    let [disk, stall] = ["disk.so", "stall"].map(|name| host.sandbox.path(name));
+    compile("gcc -shared -fPIC", "stalling_disk.c", &disk, &[]);
+    std::fs::write(&stall, "").unwrap();
+    let mut command = host.preloaded(way, FLOOD);
+    command.env("LD_PRELOAD", std::env::join_paths([collector(), disk]).unwrap());
+    command.env("STALL_WHILE", stall).env("GPUCOLLECT_BUFFER_MB", "1");
+    command
+}
+
+#[test]
+fn a_disk_that_stalls_for_a_while_never_holds_the_program_up() {
+    let host = Host::of(&QUICK);
+    let mut command = on_stalling_disk(&host, "pause");
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    assert_eq!(line, "launched\n");
+    std::fs::remove_file(host.sandbox.path("stall")).unwrap();
+    assert_one_warning(&stderr(&child.wait_with_output().unwrap()), "events were dropped");
+    assert_losses_are_counted(&host, "pause", events_of(&QUICK, FLOOD));
+}
+
+#[test]
+fn a_disk_that_stalls_for_good_leaves_a_trace_that_counts_what_was_lost() {
+    let host = Host::of(&QUICK);
+    assert_one_warning(&ran_on(&run(&mut on_stalling_disk(&host, "plain"))), "gpucollect recover");
+    assert_losses_are_counted(&host, "plain", events_of(&QUICK, FLOOD));
+}
