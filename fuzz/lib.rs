@@ -20,7 +20,7 @@ mod launch;
 mod names;
 #[path = "../analyzer/src/render/mod.rs"]
 mod render;
-#[path = "../analyzer/src/stats/mod.rs"]
+#[path = "../analyzer/src/stats.rs"]
 mod stats;
 #[path = "../analyzer/src/summary/mod.rs"]
 mod summary;
