@@ -148,7 +148,14 @@ impl Library {
     /// The file behind it, with links followed.
     pub fn file(&self) -> Option<PathBuf> {
         let is_program = self.path.as_os_str().is_empty();
-        if is_program { std::env::current_exe() } else { self.path.canonicalize() }.ok()
+        // SAFETY: it only reads what the kernel passed to this process.
+        let was_started_by_loader = || unsafe { libc::getauxval(libc::AT_BASE) } == 0;
+        match is_program {
+            // After `ld.so ./app`, the usual way to run on another glibc, the executable is `ld.so`.
+            true if was_started_by_loader() => mapped_file(self.segments.first()?.start),
+            true => std::env::current_exe().ok(),
+            false => self.path.canonicalize().ok(),
+        }
     }
 
     pub fn contains(&self, address: usize) -> bool {
@@ -234,6 +241,17 @@ impl Library {
             build_id,
         }
     }
+}
+
+fn mapped_file(address: usize) -> Option<PathBuf> {
+    let maps = std::fs::read("/proc/self/maps").ok()?;
+    // The lines are in order of address: "START-END … /PATH".
+    let line = maps.split(|&byte| byte == b'\n').rfind(|line| {
+        let start = line.split(|&byte| byte == b'-').next().unwrap_or_default();
+        usize::from_str_radix(&String::from_utf8_lossy(start), 16)
+            .is_ok_and(|start| start <= address)
+    })?;
+    Some(OsStr::from_bytes(&line[line.iter().position(|&byte| byte == b'/')?..]).into())
 }
 
 fn build_id(notes: &[u8], align: u64) -> Option<Vec<u8>> {
