@@ -8,6 +8,7 @@ pub mod matching;
 pub mod offload_gain;
 pub mod portability;
 pub mod projection;
+pub mod ranks;
 pub mod report;
 pub mod roofline;
 pub mod tuning;

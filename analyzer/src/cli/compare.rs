@@ -1,11 +1,12 @@
 //! `gpucollect compare`
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::output::{self, Output};
 use super::roofline::RooflineArgs;
@@ -14,14 +15,14 @@ use crate::analysis::compare::{self, Variant, gate};
 use crate::analysis::matching::Pins;
 use crate::analysis::matching::map::{self, Directory};
 use crate::import::Run;
-use crate::summary::{self, Summary, Window};
+use crate::summary::{Request, Summary, Window, warnings};
 use crate::view;
 
 const GATE_FAILED: u8 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The variants, the baseline first. RUN is a trace, another profiler's file or a folder of
+    /// The variants, the baseline first. RUN is a trace, a summary, another profiler's file or a folder of
     /// them. A label given again adds a repeat
     #[arg(value_name = "LABEL=RUN", required = true)]
     variants: Vec<OsString>,
@@ -35,6 +36,10 @@ pub struct Args {
     /// more than noise where there are repeats
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_negative_numbers = true)]
     fail_above: Option<f64>,
+    /// Of several jobs in a run, take the one with this name, the `last` to start, or the sum of
+    /// `all`; with LABEL=, for that variant only
+    #[arg(long = "job", value_name = "[LABEL=]JOB")]
+    jobs: Vec<String>,
     #[command(flatten)]
     window: WindowArgs,
     #[command(flatten)]
@@ -45,7 +50,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let window = args.window.window()?;
-    let variants = read_variants(&args.variants, &window)?;
+    let variants = read_jobs(&args.variants, &window, &args.jobs)?;
     ensure!(
         variants.len() > 1,
         "compare needs two variants with different labels, as in `compare cuda=RUN omp=RUN`"
@@ -81,9 +86,42 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Reads each `LABEL=RUN`; runs with one label are the repeats of one variant.
 pub(super) fn read_variants(arguments: &[OsString], window: &Window) -> Result<Vec<Variant>> {
-    let read =
-        |(label, paths): (String, Vec<_>)| Ok(Variant::new(label, summarize(&paths, window)?));
-    group_by_label(arguments)?.into_iter().map(read).collect()
+    read_jobs(arguments, window, &[])
+}
+
+/// Each of `jobs` is `JOB` or `LABEL=JOB`.
+fn read_jobs(arguments: &[OsString], window: &Window, jobs: &[String]) -> Result<Vec<Variant>> {
+    let groups = group_by_label(arguments)?;
+    let mut by_label = BTreeMap::new();
+    for text in jobs {
+        let (label, job) =
+            text.rsplit_once('=').map_or((None, &**text), |(label, job)| (Some(label), job));
+        let is_known = label.is_none_or(|label| groups.iter().any(|(known, _)| known == label));
+        ensure!(is_known, "--job {text}: no variant has that label");
+        by_label.insert(label, job);
+    }
+    let read = |(label, paths): &(String, Vec<_>)| {
+        let job = by_label.get(&Some(label.as_str())).or(by_label.get(&None));
+        let request = Request {
+            window: window.clone(),
+            job: job.map(|&job| job.into()),
+            ..Request::default()
+        };
+        Ok(Variant::new(label.clone(), summarize(paths, &request)?))
+    };
+    let variants: Vec<_> = groups.iter().map(read).collect::<Result<_>>()?;
+    let mut windows =
+        variants.iter().flat_map(|of| of.runs.iter().map(|run| (&of.label, &run.window)));
+    if let Some((label, first)) = windows.next()
+        && let Some((other_label, other)) = windows.find(|(_, window)| *window != first)
+    {
+        bail!(
+            "{label} covers {} and {other_label} {}; narrow every run alike",
+            first.options(),
+            other.options()
+        );
+    }
+    Ok(variants)
 }
 
 fn group_by_label(arguments: &[OsString]) -> Result<Vec<(String, Vec<&Path>)>> {
@@ -115,7 +153,7 @@ fn label_and_path(argument: &OsStr) -> Result<(String, &Path)> {
     Ok((label.into(), Path::new(path)))
 }
 
-fn summarize(paths: &[&Path], window: &Window) -> Result<Vec<Summary>> {
+fn summarize(paths: &[&Path], request: &Request) -> Result<Vec<Summary>> {
     let mut runs = Vec::new();
     let mut seen = Vec::new();
     for path in paths {
@@ -129,8 +167,8 @@ fn summarize(paths: &[&Path], window: &Window) -> Result<Vec<Summary>> {
         );
         seen.push(file);
         for run in repeats {
-            let summary = summary::of(&run, window, &name)?;
-            summary.warnings.iter().for_each(|warning| output::warn(warning));
+            let summary = request.to_analyse(&run, &name)?;
+            warnings::condensed(&summary.warnings).iter().for_each(|warning| output::warn(warning));
             runs.push(summary);
         }
     }

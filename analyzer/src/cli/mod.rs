@@ -7,8 +7,10 @@ mod counters;
 mod divergence;
 mod doctor;
 mod export;
+mod job;
 mod lib_path;
 mod man_pages;
+mod merge;
 mod output;
 mod portability;
 mod project;
@@ -16,6 +18,7 @@ mod record;
 mod recover;
 mod report;
 mod roofline;
+mod summarize;
 mod tune;
 mod window;
 
@@ -59,6 +62,10 @@ enum Command {
     Doctor(doctor::Args),
     /// Merge what killed processes left behind into their traces
     Recover(recover::Args),
+    /// Reduce a run, or a share of its files, to a small summary file
+    Summarize(summarize::Args),
+    /// Join the summaries of parts of a run
+    Merge(merge::Args),
     /// Print the path of the library to preload
     LibPath(lib_path::Args),
     /// Print a script that completes this command in a shell
@@ -90,6 +97,8 @@ pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> anyhow::Result<
         Command::Tune(args) => tune::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Recover(args) => recover::run(args),
+        Command::Summarize(args) => summarize::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::LibPath(args) => lib_path::run(args),
         Command::Completions(args) => completions::run(args, Cli::command()),
         Command::ManPages(args) => man_pages::run(args, Cli::command()),

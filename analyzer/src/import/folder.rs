@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use super::convert::Report;
-use super::format::Input;
+use super::format::{Format, Input};
+use super::origin::Rank;
 use super::recognise::{self, Found, Verdict};
 use super::source::{Source, plainly};
 
@@ -18,8 +19,9 @@ const DEPTH: usize = 3;
 pub struct Listing {
     pub inputs: Vec<Input>,
     pub warnings: Vec<String>,
-    /// Something that should be part of the run could not be read.
-    pub damaged: bool,
+    /// The names of files that should be part of the run and could not be opened.
+    pub unopened: Vec<String>,
+    summaries: Vec<Input>,
     advice: Option<String>,
 }
 
@@ -30,9 +32,14 @@ pub fn list(folder: &Path) -> Result<Listing> {
     for _ in 0..DEPTH {
         let (folders, files): (Vec<_>, Vec<_>) = level.into_iter().partition(|path| path.is_dir());
         files.iter().for_each(|path| listing.examine(path, &files));
-        let has_files = !listing.inputs.is_empty() || listing.damaged;
+        let has_files = listing.inputs.len() + listing.summaries.len() + listing.unopened.len() > 0;
         let below = folders.iter().filter(|folder| !has_files || is_counter_pass(folder));
         level = below.flat_map(|folder| entries(folder).unwrap_or_default()).collect();
+    }
+    // A summary beside traces was made from them; a kernel table beside summaries, from those.
+    let is_table = |input: &Input| input.content.origin.rank == Rank::KernelTable;
+    if !listing.summaries.is_empty() && listing.inputs.iter().all(is_table) {
+        listing.inputs = std::mem::take(&mut listing.summaries);
     }
     if listing.inputs.is_empty() {
         if let Some(problem) = listing.warnings.into_iter().next().or(listing.advice) {
@@ -72,11 +79,16 @@ impl Listing {
     fn examine(&mut self, path: &Path, neighbours: &[PathBuf]) {
         let is_beside = |other: PathBuf| neighbours.binary_search(&other).is_ok();
         let is_packed_copy = name(path).ends_with(".gz") && is_beside(path.with_extension(""));
-        if !path.is_file() || is_packed_copy {
+        let is_being_written =
+            name(path).starts_with("gpucollect-") && name(path).ends_with(".partial");
+        if !path.is_file() || is_packed_copy || is_being_written {
             return;
         }
         let problem = |error: anyhow::Error| format!("{}: {error:#}", path.display());
         match Source::open(path).and_then(|source| recognise::file(source, Found::InFolder)) {
+            Ok(Verdict::Readable(input)) if input.format == Format::Summary => {
+                self.summaries.push(input)
+            }
             Ok(Verdict::Readable(input)) => self.inputs.push(input),
             Ok(Verdict::Convertible(_, report))
                 if is_beside(path.with_extension(report.extension())) => {}
@@ -91,7 +103,7 @@ impl Listing {
             }
             Ok(Verdict::Foreign) => {}
             Err(error) => {
-                self.damaged = true;
+                self.unopened.push(name(path).into());
                 self.warnings.push(problem(error));
             }
         }
@@ -109,7 +121,7 @@ impl Listing {
                  if they are separate runs",
                 folder.display(),
                 used.len(),
-                first.display()
+                first.strip_prefix(folder).unwrap_or(first).display()
             ));
         }
     }
@@ -122,7 +134,14 @@ fn has_tables(report: &Path, neighbours: &[PathBuf]) -> bool {
 
 /// Each file of the best origin is a process. Any other joins the one whose path is most like its
 /// own, as `7_kernel_stats.csv` joins `7_kernel_trace.csv`.
-pub fn group(mut inputs: Vec<Input>) -> Vec<Vec<Input>> {
+pub fn group(inputs: Vec<Input>) -> Vec<Vec<Input>> {
+    let (summaries, profiles): (Vec<_>, Vec<_>) =
+        inputs.into_iter().partition(|input| input.format == Format::Summary);
+    let groups = summaries.into_iter().map(|summary| vec![summary]).chain(group_profiles(profiles));
+    groups.filter(|group| !group.is_empty()).collect()
+}
+
+fn group_profiles(mut inputs: Vec<Input>) -> Vec<Vec<Input>> {
     inputs.sort_by_key(|input| (input.content.origin.rank, input.content.origin.tool));
     let mut contents = inputs.iter().map(|input| input.content);
     let Some(best) = contents.find(|content| content.has_kernels) else { return vec![inputs] };

@@ -1,12 +1,15 @@
 //! The formats that can be read.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::capture::Capture;
 use super::origin::Content;
 use super::progress::Meter;
 use super::source::Source;
 use super::{kineto, native, nsys, rocprof, text};
+
+/// What a summary file starts with, once it is decompressed.
+pub const SUMMARY_MARK: &str = r#"{"format":"gpucollect-summary","#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -17,6 +20,8 @@ pub enum Format {
     Kineto,
     /// Tables and timing output, alone or in a job log.
     Text,
+    /// What `summarize` and `merge` write.
+    Summary,
 }
 
 #[derive(Debug)]
@@ -45,6 +50,9 @@ impl Format {
             Self::RocprofJson => rocprof::json::read(source.text(meter)?, capture),
             Self::Kineto => kineto::read(source.text(meter)?, capture),
             Self::Text => text::read(source.text(meter)?, capture).map(drop),
+            Self::Summary => {
+                bail!("a summary holds no events; name the traces that it was made from")
+            }
         }
     }
 }

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Durations, Hints, Merge, Tally, add, merge_maps};
 use crate::trace::{Memory, MemoryKind, Site, Timing, Transfer, TransferKind};
 
@@ -19,7 +17,7 @@ pub const COPY_KINDS: [TransferKind; 8] = [
     TransferKind::MigrationBetweenDevices,
 ];
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TransferKey {
     pub kind: TransferKind,
     /// Empty where the source names neither variable nor line.
@@ -27,11 +25,11 @@ pub struct TransferKey {
 }
 
 /// Bytes summed over events, some of which may not say how many.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Volume {
-    sum: u64,
-    sized: bool,
-    missing: bool,
+    pub(super) sum: u64,
+    pub(super) sized: bool,
+    pub(super) missing: bool,
 }
 
 impl Volume {
@@ -54,7 +52,7 @@ impl Merge for Volume {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct TransferStats {
     pub durations: Durations,
     pub volume: Volume,
@@ -66,7 +64,7 @@ pub struct TransferStats {
     pub enqueue_only: u64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SizeClass {
     pub tally: Tally,
     pub bytes: u64,
@@ -109,21 +107,24 @@ impl Merge for TransferStats {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct AllocationKey {
     pub kind: MemoryKind,
     pub site: Site,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct AllocationStats {
     pub allocations: Tally,
     pub releases: Tally,
+    /// How many of both have no known duration.
+    pub untimed: u64,
     pub volume: Volume,
 }
 
 impl AllocationStats {
     pub(super) fn record(&mut self, memory: &Memory) {
+        add(&mut self.untimed, memory.time.total_ns().map_or(memory.time.count(), |_| 0));
         if memory.release {
             self.releases.merge(Tally::of(&memory.time));
         } else {
@@ -137,11 +138,12 @@ impl Merge for AllocationStats {
     fn merge(&mut self, other: Self) {
         self.allocations.merge(other.allocations);
         self.releases.merge(other.releases);
+        add(&mut self.untimed, other.untimed);
         self.volume.merge(other.volume);
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Waste {
     /// Data was copied to where the same data had been copied before.
     Duplicate(TransferKind),
@@ -151,14 +153,14 @@ pub enum Waste {
     Reallocation,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WasteKey {
     pub waste: Waste,
     /// Of the needless operation.
     pub site: Site,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct WasteStats {
     pub count: u64,
     /// How many of them content hashes prove; the rest are suspected from address and size.

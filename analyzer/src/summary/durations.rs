@@ -1,30 +1,28 @@
 //! How long things took: sums, and an integer histogram with 64 steps per octave.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Merge, add};
 use crate::trace::{Time, Totals};
 
 const STEP_BITS: u32 = 6;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Durations {
     pub count: u64,
     /// How many of them have no known duration.
-    untimed: u64,
-    sum_ns: u64,
+    pub(super) untimed: u64,
+    pub(super) sum_ns: u64,
     /// How many came as rows of a summary table, which give at most a median and extremes.
-    tabled: u64,
+    pub(super) tabled: u64,
     /// How many came as rows with no extremes.
-    unbounded: u64,
-    extremes: Option<(u64, u64)>,
-    buckets: Vec<Bucket>,
+    pub(super) unbounded: u64,
+    pub(super) extremes: Option<(u64, u64)>,
+    pub(super) buckets: Vec<Bucket>,
 }
 
 /// Durations within 1.6% of each other. Their mean stands for them, so a lone one is exact.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Bucket {
-    step: u16,
+    pub(super) step: u16,
     pub count: u64,
     pub total_ns: u64,
 }
@@ -137,7 +135,16 @@ impl Durations {
         add(&mut self.tabled, other.tabled);
         add(&mut self.unbounded, other.unbounded);
         other.extremes.into_iter().for_each(|extremes| self.widen(extremes));
-        other.buckets.iter().for_each(|bucket| _ = self.deposit(*bucket));
+        self.buckets.extend(&other.buckets);
+        self.buckets.sort_by_key(|bucket| bucket.step);
+        self.buckets.dedup_by(|next, kept| {
+            let is_same = next.step == kept.step;
+            if is_same {
+                kept.merge(*next);
+            }
+            is_same
+        });
+        self.buckets.shrink_to_fit();
     }
 
     /// How many have a known duration.
@@ -214,7 +221,7 @@ impl<'a> FromIterator<&'a Durations> for Durations {
 }
 
 /// A count and a time, where the spread does not matter.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tally {
     pub count: u64,
     pub total_ns: u64,

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Durations, Merge, Tally, add, merge_maps};
 use crate::hardware::occupancy::{self, Occupancy};
 use crate::trace::{DeviceProperties, Geometry, Metric, Placement, Resources, Timing};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct KernelStats {
     /// Every launch; `durations.count` is how many.
     pub durations: Durations,
@@ -23,19 +21,19 @@ pub struct KernelStats {
     /// Their sum over all launches.
     pub trips: u64,
     pub counters: BTreeMap<Metric, Counter>,
+    /// The most time that it took in one process that is a rank, and that rank.
+    pub heaviest: Option<(u64, u32)>,
 }
 
 /// One way in which a kernel was launched.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Configuration {
     pub setup: Setup,
     /// The kind of device: without ordinal and UUID, so that equal devices are one.
     pub device: Option<DeviceProperties>,
 }
 
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Setup {
     pub geometry: Geometry,
     pub resources: Resources,
@@ -48,16 +46,30 @@ pub struct Setup {
 }
 
 /// A metric summed over the launches that have it; shares too, so that they merge.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counter {
     pub launches: u64,
-    pub sum: f64,
+    /// A whole number of the metric's units, since a sum of floats depends on their order.
+    pub(super) units: u128,
+}
+
+impl Counter {
+    /// `value` is a share's mean, or any other metric's total.
+    pub fn new(metric: &Metric, launches: u64, value: f64) -> Self {
+        let units = (value / Self::unit(metric)).round() as u128;
+        let times = if metric.is_share() { launches } else { 1 };
+        Self { launches, units: units.saturating_mul(times.into()) }
+    }
+
+    fn unit(metric: &Metric) -> f64 {
+        if metric.is_share() { 1.0 / (1u64 << 62) as f64 } else { 1.0 }
+    }
 }
 
 impl Merge for Counter {
     fn merge(&mut self, other: Self) {
         add(&mut self.launches, other.launches);
-        self.sum += other.sum;
+        self.units = self.units.saturating_add(other.units);
     }
 }
 
@@ -96,11 +108,15 @@ impl KernelStats {
     /// A share's mean, or a total extended from the counted launches to all of them.
     pub fn metric(&self, metric: &Metric) -> Option<f64> {
         let counter = self.counters.get(metric).filter(|counter| counter.launches > 0)?;
-        let launches = if metric.is_share() { 1 } else { self.launches() };
-        Some(match launches {
-            0 => counter.sum,
-            same if same == counter.launches => counter.sum,
-            other => counter.sum / counter.launches as f64 * other as f64,
+        if metric.is_share() {
+            return Some(
+                (counter.units / u128::from(counter.launches)) as f64 * Counter::unit(metric),
+            );
+        }
+        Some(match self.launches() {
+            0 => counter.units as f64,
+            same if same == counter.launches => counter.units as f64,
+            other => counter.units as f64 / counter.launches as f64 * other as f64,
         })
     }
 
@@ -126,6 +142,7 @@ impl Merge for KernelStats {
         other.trip_counts.into_iter().for_each(|range| self.widen_trip_counts(range));
         add(&mut self.trips, other.trips);
         merge_maps(&mut self.counters, other.counters);
+        self.heaviest = self.heaviest.max(other.heaviest);
     }
 }
 

@@ -4,36 +4,37 @@
 mod build;
 mod data;
 mod durations;
+mod gather;
+mod jobs;
 mod kernel;
 mod labels;
 mod partition;
 mod process;
+mod shards;
+pub mod stored;
 #[cfg(test)]
 pub mod tests;
 mod timeline;
+pub mod warnings;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub use data::*;
 pub use durations::*;
+pub use gather::{Request, of};
+pub use jobs::{Job, JobChoice};
 pub use kernel::*;
 pub use labels::*;
 pub use partition::*;
 pub use process::*;
+pub use shards::{Shard, Shards};
 pub use timeline::*;
 pub use window::Window;
 
-use crate::import::Run;
-use crate::trace::{CallKind, Kernel, Observed, Site, TransferKind};
-
-/// Reads the part of `run` that `window` selects. Errors call the run `name`.
-pub fn of(run: &Run, window: &Window, name: &str) -> Result<Summary> {
-    build::summarize(&|sink| run.read(sink).map(drop), window, name)
-}
+use crate::trace::{CallKind, Discarded, Kernel, Observed, Site, TransferKind};
 
 /// An aggregate that can take in another of its kind.
 pub trait Merge {
@@ -50,7 +51,7 @@ fn merge_maps<K: Ord, V: Merge + Default>(into: &mut BTreeMap<K, V>, other: BTre
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Summary {
     /// By rank, host and process id.
     pub processes: Vec<ProcessRow>,
@@ -65,14 +66,19 @@ pub struct Summary {
     pub calls: BTreeMap<(CallKind, Site), Durations>,
     pub regions: BTreeMap<Site, Durations>,
     pub warnings: BTreeSet<String>,
+    /// The names of files of the run that gave nothing.
+    pub unread: BTreeSet<String>,
+    pub shards: Shards,
+    /// Only summaries of the same window merge.
+    pub window: Window,
+    /// The user asked for the sum of whatever jobs it holds. This is not stored.
+    pub sums_all_jobs: bool,
 }
 
 impl Merge for Summary {
     fn merge(&mut self, other: Self) {
-        for row in other.processes {
-            let place = self.processes.partition_point(|kept| kept.order() <= row.order());
-            self.processes.insert(place, row);
-        }
+        self.processes.extend(other.processes);
+        self.processes.sort_by(|one, other| one.order().cmp(&other.order()));
         let drawn = self.processes.iter_mut().filter(|row| row.timeline.is_some());
         drawn.skip(Timeline::MOST_PROCESSES).for_each(|row| row.timeline = None);
         merge_maps(&mut self.kernels, other.kernels);
@@ -83,6 +89,8 @@ impl Merge for Summary {
         merge_maps(&mut self.calls, other.calls);
         merge_maps(&mut self.regions, other.regions);
         self.warnings.extend(other.warnings);
+        self.unread.extend(other.unread);
+        self.shards.merge(other.shards);
     }
 }
 
@@ -105,8 +113,27 @@ impl Summary {
         saturating_sum(self.processes.iter().map(|row| row.dropped))
     }
 
+    pub fn discarded(&self) -> Discarded {
+        let sum = |of: fn(&Discarded) -> u64| {
+            saturating_sum(self.processes.iter().map(|row| of(&row.discarded)))
+        };
+        Discarded { overwritten: sum(|of| of.overwritten), over_cap: sum(|of| of.over_cap) }
+    }
+
     pub fn complete(&self) -> bool {
         self.processes.iter().all(|row| !row.incomplete)
+            && self.unread.is_empty()
+            && self.shards.missing().is_none()
+    }
+
+    /// By start. Their members are indices into `processes`.
+    pub fn jobs(&self) -> Vec<Job> {
+        jobs::tell_apart(self.processes.iter().map(|row| (&row.process, row.lifetime)))
+    }
+
+    /// Whether it sums several jobs, and nobody asked for that.
+    pub fn mixes_jobs(&self) -> bool {
+        !self.sums_all_jobs && self.jobs().len() > 1
     }
 
     /// What any process could see.

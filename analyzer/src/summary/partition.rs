@@ -38,6 +38,21 @@ impl Activity {
         Self::HostCode,
     ];
 
+    /// Of its time in JSON.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Kernels => "kernels_ns",
+            Self::Transfers => "transfers_ns",
+            Self::Allocations => "allocations_ns",
+            Self::Compilation => "compilation_ns",
+            Self::Startup => "startup_ns",
+            Self::Waiting => "waiting_ns",
+            Self::LaunchCalls => "launch_calls_ns",
+            Self::OtherCalls => "other_calls_ns",
+            Self::HostCode => "host_code_ns",
+        }
+    }
+
     /// For people.
     pub fn label(self) -> &'static str {
         match self {
@@ -55,8 +70,8 @@ impl Activity {
 }
 
 /// Nanoseconds by activity: `partition[Activity::Kernels]`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Partition([u64; Activity::ALL.len()]);
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Partition(pub(super) [u64; Activity::ALL.len()]);
 
 impl Partition {
     pub fn total_ns(&self) -> u64 {

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Partition, Subject, Tally, Timeline};
-use crate::trace::{DeviceProperties, Kernel, Observed, Process, Span};
+use crate::trace::{DeviceProperties, Discarded, Kernel, Observed, Process, Span};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ProcessRow {
     pub process: Process,
+    /// The name of its best file, without the folder.
+    pub file: String,
     /// On its own clock, whatever the window.
     pub lifetime: Option<Span>,
     pub dropped: u64,
+    pub discarded: Discarded,
     pub incomplete: bool,
     pub observed: Observed,
     pub kernels: Tally,
@@ -23,7 +24,7 @@ pub struct ProcessRow {
     /// While any of its devices was busy; `None` where the source does not say when.
     pub device_busy_ns: Option<u64>,
     pub devices: Vec<DeviceUse>,
-    /// Kept for the first few processes only.
+    /// Kept for the first few processes only. It comes last, so that it does not decide the order.
     pub timeline: Option<Timeline>,
 }
 
@@ -32,44 +33,71 @@ impl ProcessRow {
         self.partition.map(|partition| partition.total_ns())
     }
 
+    /// Of its copies; `None` if the source is blind to them.
+    pub fn transfer_ns(&self) -> Option<u64> {
+        let sees_copies = self.observed.host_to_device || self.observed.device_to_host;
+        (sees_copies || self.copies.count > 0).then_some(self.copies.total_ns)
+    }
+
     pub fn busiest_load(&self) -> Option<&Load> {
         let loads = self.devices.iter().filter_map(|device| device.load.as_ref());
         loads.max_by_key(|load| load.busy_ns)
     }
 
+    /// A total order, in which the rows of one process are neighbours.
     pub(super) fn order(&self) -> impl Ord {
-        (self.process.rank, &self.process.host, self.process.pid)
+        (self.identity(), &self.file, self)
     }
 
-    fn unix_lifetime(&self) -> Option<(u64, u64)> {
-        let (epoch, span) = self.process.epoch_unix_ns.zip(self.lifetime)?;
-        Some((epoch.saturating_add(span.start_ns), epoch.saturating_add(span.end_ns)))
+    fn identity(&self) -> impl Ord {
+        let Process { rank, host, pid, trace_id, .. } = &self.process;
+        (rank, host, pid, trace_id)
     }
+
+    /// Other profilers' files have no id, so all that they say must agree.
+    pub(super) fn is_same_process(&self, other: &Self) -> bool {
+        let undrawn = |row: &Self| Self { timeline: None, ..row.clone() };
+        self.identity() == other.identity()
+            && (self.process.trace_id.is_some() || undrawn(self) == undrawn(other))
+    }
+
+    /// Events are missing, for whatever reason.
+    pub fn lacks_events(&self) -> bool {
+        self.incomplete || self.dropped > 0
+    }
+}
+
+/// When a process ran, in Unix time.
+pub(super) fn unix_lifetime(process: &Process, lifetime: Option<Span>) -> Option<Span> {
+    let (epoch, Span { start_ns, end_ns }) = process.epoch_unix_ns.zip(lifetime)?;
+    Some(Span { start_ns: epoch.saturating_add(start_ns), end_ns: epoch.saturating_add(end_ns) })
 }
 
 /// The longest of processes that ran side by side, summed over those that ran in turn.
 pub fn elapsed_ns(rows: &[&ProcessRow]) -> Option<u64> {
     let longest = rows.iter().filter_map(|row| row.wall_ns()).max()?;
     let ranks: BTreeSet<_> = rows.iter().filter_map(|row| row.process.rank).collect();
-    let placed: Option<Vec<_>> =
-        rows.iter().map(|row| row.unix_lifetime().zip(row.wall_ns())).collect();
+    let placed: Option<Vec<_>> = rows
+        .iter()
+        .map(|row| unix_lifetime(&row.process, row.lifetime).zip(row.wall_ns()))
+        .collect();
     // Ranks ran together even if the clocks of their hosts disagree.
     let Some(mut placed) = placed.filter(|_| ranks.len() < rows.len()) else {
         return Some(longest);
     };
     placed.sort_unstable();
     let (mut finished_ns, mut group_ns, mut group_end) = (0u64, 0, 0);
-    for ((start, end), wall_ns) in placed {
-        if start >= group_end {
+    for (Span { start_ns, end_ns }, wall_ns) in placed {
+        if start_ns >= group_end {
             finished_ns = finished_ns.saturating_add(std::mem::take(&mut group_ns));
         }
         group_ns = group_ns.max(wall_ns);
-        group_end = group_end.max(end);
+        group_end = group_end.max(end_ns);
     }
     Some(finished_ns.saturating_add(group_ns))
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct DeviceUse {
     /// The source's number for it, if it gave one.
     pub id: Option<u32>,
@@ -82,8 +110,15 @@ pub struct DeviceUse {
     pub peak_bytes: Option<u64>,
 }
 
+impl DeviceUse {
+    /// Without ordinal and UUID, so that equal devices are one.
+    pub(super) fn kind(&self) -> DeviceProperties {
+        DeviceProperties { ordinal: None, uuid: None, ..self.properties.clone() }
+    }
+}
+
 /// When a device was busy, and why not.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Load {
     /// Unions of intervals: of everything, of kernels, of transfers.
     pub busy_ns: u64,
@@ -112,7 +147,7 @@ impl Load {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
     /// From the start of the process.
     pub start_ns: u64,

@@ -1,11 +1,9 @@
 //! A picture of a process over time, of bounded size.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Activity, AllocationKey, TransferKey};
+use super::{Activity, AllocationKey, TransferKey, add};
 use crate::trace::{CallKind, Kernel, Site};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Timeline {
     /// Operations that start this close together share a slice; 0 if each has its own.
     pub resolution_ns: u64,
@@ -16,9 +14,30 @@ pub struct Timeline {
 impl Timeline {
     pub const MOST_PROCESSES: usize = 4;
     pub const MOST_SLICES: u64 = 12_000;
+
+    /// With at most `most` slices, or one for each lane. It stays as it is if it has no more.
+    pub(super) fn coarsened(&self, most: usize) -> Self {
+        let mut coarse = self.clone();
+        let starts = self.lanes.iter().flat_map(|lane| &lane.slices).map(|slice| slice.start_ns);
+        let finest_ns = starts.max().unwrap_or(0) / most as u64 + 1;
+        let count = |of: &Self| of.lanes.iter().map(|lane| lane.slices.len()).sum::<usize>();
+        while count(&coarse) > most.max(self.lanes.len()) && coarse.resolution_ns < u64::MAX {
+            coarse.resolution_ns = coarse.resolution_ns.saturating_mul(2).max(finest_ns);
+            for lane in &mut coarse.lanes {
+                lane.slices.dedup_by(|next, kept| {
+                    let is_near = next.start_ns - kept.start_ns < coarse.resolution_ns;
+                    if is_near {
+                        kept.absorb(next, next.total_ns > kept.total_ns);
+                    }
+                    is_near
+                });
+            }
+        }
+        coarse
+    }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lane {
     /// An index into the process's `devices`; `None` for the host.
     pub device: Option<usize>,
@@ -28,7 +47,7 @@ pub struct Lane {
     pub slices: Vec<Slice>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Slice {
     /// From the start of the process.
     pub start_ns: u64,
@@ -40,8 +59,21 @@ pub struct Slice {
     pub subject: usize,
 }
 
+impl Slice {
+    /// Takes in one that starts no earlier.
+    #[inline]
+    pub(super) fn absorb(&mut self, next: &Self, take_subject: bool) {
+        self.end_ns = self.end_ns.max(next.end_ns);
+        add(&mut self.count, next.count);
+        add(&mut self.total_ns, next.total_ns);
+        if take_subject {
+            self.subject = next.subject;
+        }
+    }
+}
+
 /// What an interval of time was spent on.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Kernel(Kernel),
     Transfer(TransferKey),

@@ -52,6 +52,12 @@ pub struct Discarded {
     pub over_cap: u64,
 }
 
+impl Discarded {
+    pub fn total(self) -> u64 {
+        self.overwritten.saturating_add(self.over_cap)
+    }
+}
+
 /// What the source would have shown had it happened: "none" is 0 only where this says so.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Observed {

@@ -4,8 +4,8 @@ use super::story::listed;
 use super::{Comparison, Difference, Gap, NAME_WIDTH, Overview, Row};
 use crate::analysis::findings::{Finding, Kind};
 use crate::names::shorten;
-use crate::render::units::{Unit, bytes, count, counted, duration, ratio};
 use crate::summary::Activity;
+use crate::units::{Unit, bytes, count, counted, duration, ratio};
 
 /// A finding is quoted when its saving is at least this share of the part that it explains.
 const TELLING_SHARE: f64 = 0.15;

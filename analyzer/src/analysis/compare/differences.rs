@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::gap::signed;
 use super::measures::Measure;
 use super::rows::Member;
-use crate::render::units::Unit;
 use crate::trace::Metric;
+use crate::units::Unit;
 
 /// Smaller changes are not listed: a factor for amounts, a step for shares.
 const LEAST_FACTOR: f64 = 1.1;

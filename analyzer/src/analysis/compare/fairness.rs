@@ -8,10 +8,11 @@ use super::NAME_WIDTH;
 use super::measures::Measure;
 use super::rows::{Member, Row};
 use super::variant::Variant;
+use crate::analysis::ranks::Ranks;
 use crate::names::shorten;
-use crate::render::units::{count, counted};
 use crate::summary::{Setup, Summary, saturating_sum};
 use crate::trace::{Model, Placement, Timing};
+use crate::units::{count, counted};
 
 /// Launch sizes are rounded up to whole gangs, so they differ a little for the same problem.
 const SIZE_FACTOR: f64 = 1.25;
@@ -21,6 +22,9 @@ const SIZE_FACTOR: f64 = 1.25;
 pub enum Unfairness {
     Incomplete,
     DroppedEvents,
+    DiscardedEvents,
+    SeveralJobs,
+    MissingRanks,
     EnqueueOnly,
     UnevenRepeats,
     Device,
@@ -58,18 +62,29 @@ pub fn warnings(variants: &[Variant], rows: &[Row]) -> Vec<Warning> {
 
 fn own_checks(variant: &Variant) -> Vec<(Unfairness, Option<String>)> {
     let label = &variant.label;
-    let dropped = saturating_sum(variant.runs.iter().map(Summary::dropped));
+    let discarded = saturating_sum(variant.runs.iter().map(|run| run.discarded().total()));
+    let dropped =
+        saturating_sum(variant.runs.iter().map(Summary::dropped)).saturating_sub(discarded);
+    let shortfall = variant.runs.iter().find_map(|run| Ranks::of(run)?.shortfall());
     let launches = variant.each(|run| run.totals().launches).unwrap_or_default();
     let uneven =
         launches.iter().min().zip(launches.iter().max()).filter(|(least, most)| least != most);
     vec![
         (Unfairness::Incomplete, (!variant.runs.iter().all(Summary::complete)).then(|| {
-            format!("{label} is incomplete: a process died or a file is cut, so its times are too low.")
+            format!("{label} is incomplete: a process died, or a file is cut or missing, so its times are too low.")
         })),
         (Unfairness::DroppedEvents, (dropped > 0).then(|| {
             let dropped = counted(dropped, "event", "events");
             format!("{label} dropped {dropped}, so its counts and kernel times are too low.")
         })),
+        (Unfairness::DiscardedEvents, (discarded > 0).then(|| {
+            let discarded = counted(discarded, "event", "events");
+            format!("{label} is only part of a run: a limit on its trace left out {discarded}.")
+        })),
+        (Unfairness::SeveralJobs, variant.runs.iter().any(Summary::mixes_jobs).then(|| {
+            format!("{label} is the sum of several jobs. Pick one with `--job NAME` or `--job last`.")
+        })),
+        (Unfairness::MissingRanks, shortfall.map(|shortfall| format!("In {label}, {shortfall}."))),
         (Unfairness::EnqueueOnly, ever(variant, |setup| setup.enqueue_only).then(|| {
             format!("Some kernel times of {label} cover only the enqueueing, not the execution.")
         })),

@@ -86,21 +86,7 @@ impl Breakdown {
 
 impl Serialize for Breakdown {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_map(Activity::ALL.map(|activity| (key(activity), self.get(activity))))
-    }
-}
-
-fn key(activity: Activity) -> &'static str {
-    match activity {
-        Activity::Kernels => "kernels_ns",
-        Activity::Transfers => "transfers_ns",
-        Activity::Allocations => "allocations_ns",
-        Activity::Compilation => "compilation_ns",
-        Activity::Startup => "startup_ns",
-        Activity::Waiting => "waiting_ns",
-        Activity::LaunchCalls => "launch_calls_ns",
-        Activity::OtherCalls => "other_calls_ns",
-        Activity::HostCode => "host_code_ns",
+        to.collect_map(Activity::ALL.map(|activity| (activity.key(), self.get(activity))))
     }
 }
 

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail, ensure};
 
 use super::{Basis, Comparison, Variant};
-use crate::render::units::share;
 use crate::summary::Summary;
+use crate::units::share;
 
 /// One line for each variant that fails. An error means that the runs cannot decide it.
 pub fn failures(
@@ -16,6 +16,14 @@ pub fn failures(
         ensure!(
             runs.iter().all(Summary::complete),
             "--fail-above refuses {label}: the run is incomplete, so it would look faster than it is"
+        );
+        ensure!(
+            !runs.iter().any(Summary::mixes_jobs),
+            "--fail-above refuses {label}: it is the sum of several jobs; pick one with `--job NAME` or `--job last`, or sum them with `--job all`"
+        );
+        ensure!(
+            runs.iter().all(|run| run.discarded().total() == 0),
+            "--fail-above refuses {label}: a limit on its trace kept only part of the run"
         );
     }
     let baseline = &comparison.baseline;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::render::units::Unit;
 use crate::summary::KernelStats;
 use crate::trace::{Geometry, Metric, Parallelism, Placement};
+use crate::units::Unit;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Measure {

@@ -2,9 +2,9 @@
 
 use super::causes::Contest;
 use super::{ByLabel, Comparison, Gap, Overview};
-use crate::render::units::{Unit, duration, ratio, share};
 use crate::stats::{NEGLIGIBLE, Verdict};
 use crate::summary::Activity;
+use crate::units::{Unit, duration, ratio, share};
 
 /// Within the noise, a gap is still explained if one variant takes this many times as long.
 const STRIKING: f64 = 1.25;

@@ -154,7 +154,7 @@ fn launched(time_ns: u64, setup: Setup, counters: &[(Metric, f64)]) -> Summary {
         .configurations
         .insert(Configuration { setup, device: None }, Tally { count: 1, total_ns: time_ns });
     stats.counters.extend(
-        counters.iter().map(|(metric, sum)| (metric.clone(), Counter { launches: 1, sum: *sum })),
+        counters.iter().map(|(metric, sum)| (metric.clone(), Counter::new(metric, 1, *sum))),
     );
     summary
 }

@@ -1,9 +1,8 @@
-//! Devices that wait for the host, and ranks that wait for each other.
+//! Devices that wait for the host.
 
 use super::{Finding, Kind, Run, fixes, mention, quoted};
-use crate::render::units::{counted, duration, ratio, share};
 use crate::summary::{Activity, Gap, Merge, ProcessRow, Subject, Tally, saturating_sum};
-use crate::trace::Site;
+use crate::units::{counted, duration, share};
 
 /// A scheduler's hiccups add up to less than this.
 const SHORTEST_NS: u64 = 5_000_000;
@@ -50,49 +49,6 @@ pub fn device_idle(run: &Run) -> Option<Finding> {
         ),
         fix: fixes::overlap_host_work(finding.model),
         saving_is_bound: true,
-        ..finding
-    })
-}
-
-pub fn rank_imbalance(run: &Run) -> Option<Finding> {
-    let work_ns = |row: &&ProcessRow| row.kernels.total_ns.saturating_add(row.copies.total_ns);
-    let ranks = run.summary.processes.iter().filter(|row| row.process.rank.is_some());
-    let ranks: Vec<_> = ranks.filter(|row| !row.incomplete && row.dropped == 0).collect();
-    let most = ranks.iter().copied().max_by_key(work_ns)?;
-    let least = ranks.iter().copied().min_by_key(work_ns)?;
-    let mean_ns = saturating_sum(ranks.iter().map(work_ns)) / ranks.len() as u64;
-    let saving_ns = work_ns(&most) - mean_ns;
-    let wall_ns = run.summary.wall_ns().unwrap_or(0);
-    if most.process.rank == least.process.rank
-        || saving_ns < (work_ns(&most) / 7).max(wall_ns / 50).max(SHORTEST_NS / 5)
-    {
-        return None;
-    }
-    let finding = match &most.longest_kernel {
-        Some(kernel) => run.finding_about(Kind::RankImbalance, kernel, None),
-        None => run.finding_at(Kind::RankImbalance, &Site::default(), None),
-    };
-    let host = most.process.host.as_deref().map(|host| format!(" on {}", quoted(host)));
-    let kernel =
-        most.longest_kernel.as_ref().map(|kernel| format!(", most of all in {}", mention(kernel)));
-    Some(Finding {
-        what: format!(
-            "Rank {} spends {} the mean time on kernels and copies{}",
-            most.process.rank?,
-            ratio(work_ns(&most) as f64 / mean_ns as f64),
-            kernel.unwrap_or_default()
-        ),
-        evidence: format!(
-            "{}{}, against a mean of {} over {} ranks and {} on {}",
-            duration(work_ns(&most)),
-            host.unwrap_or_default(),
-            duration(mean_ns),
-            ranks.len(),
-            duration(work_ns(&least)),
-            least.label()
-        ),
-        fix: "Split the work evenly, and check that ranks do not share a device".into(),
-        saving_ns: Some(saving_ns),
         ..finding
     })
 }

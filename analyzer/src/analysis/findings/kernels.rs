@@ -1,9 +1,9 @@
 //! Kernels whose geometry or resources leave much of the device unused.
 
 use super::{Finding, Kind, Run, fixes, mention};
-use crate::render::units::{bytes, count, counted, duration, share};
 use crate::summary::{Configuration, Tally, saturating_sum, scale};
 use crate::trace::{Kernel, Model, Placement, Vendor};
+use crate::units::{bytes, count, counted, duration, share};
 
 /// More warps than this share rarely hide more latency.
 const ENOUGH_OCCUPANCY: f64 = 0.5;

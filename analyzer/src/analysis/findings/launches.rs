@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, Kind, Run, fixes, mention};
-use crate::render::units::{count, counted, duration};
 use crate::summary::{Activity, KernelStats, Merge, Tally, saturating_sum, scale};
 use crate::trace::{Kernel, Placement};
+use crate::units::{count, counted, duration};
 
 const FEWEST_LAUNCHES: u64 = 200;
 /// Longer kernels hide any launch.
@@ -36,7 +36,7 @@ pub fn launch_bound(run: &Run) -> Option<Finding> {
         busiest = busiest.max(Some((durations.count, usual_ns, kernel)));
     }
     let (most, usual_ns, kernel) = busiest?;
-    let per_process = short.count / run.summary.processes.len() as u64;
+    let per_process = short.count.checked_div(run.summary.processes.len() as u64)?;
     if per_process < FEWEST_LAUNCHES || !run.weighs(saving_ns, 10) {
         return None;
     }

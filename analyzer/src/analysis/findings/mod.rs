@@ -2,6 +2,7 @@
 
 mod fixes;
 mod idle;
+mod imbalance;
 mod kernels;
 mod launches;
 mod small_transfers;
@@ -14,9 +15,9 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::names;
-use crate::render::units;
 use crate::summary::{Activity, Subject, Summary, readable_location, saturating_sum, source_line};
 use crate::trace::{Kernel, Location, Model, Site};
+use crate::units;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -66,7 +67,7 @@ pub fn of(summary: &Summary) -> Vec<Finding> {
     findings.extend(launches::host_fallback(&run));
     findings.extend(kernels::find(&run));
     findings.extend(idle::device_idle(&run));
-    findings.extend(idle::rank_imbalance(&run));
+    findings.extend(imbalance::find(&run));
     for finding in &mut findings {
         let saving = finding.saving().map(|saving| format!(": {saving}")).unwrap_or_default();
         finding.message = format!("{}. {}{saving}.", finding.what, finding.fix);

@@ -1,11 +1,11 @@
 //! Copies so small that starting them costs more than moving the bytes.
 
 use super::{Finding, Kind, Run, at, fixes, quoted};
-use crate::render::units::{Unit, bytes, count, duration};
 use crate::summary::{
     Activity, COPY_KINDS, Merge, SizeClass, TransferKey, TransferStats, saturating_sum, scale,
 };
 use crate::trace::TransferKind;
+use crate::units::{Unit, bytes, count, duration};
 
 /// Sizes below 2^14 bytes are small.
 const SMALL_POWER: u8 = 14;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Finding, Kind, Run, at, fixes, quoted};
-use crate::render::units::{bytes, count, counted, duration};
 use crate::summary::{Merge, Waste, WasteStats};
 use crate::trace::{Site, TransferKind};
+use crate::units::{bytes, count, counted, duration};
 
 /// Smaller buffers are scalars, such as a reduction's, which have to travel.
 const SMALLEST_BUFFER: u64 = 256;

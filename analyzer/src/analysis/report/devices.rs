@@ -1,9 +1,11 @@
 //! One row for each device of each process.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Bound, TimeSplit};
-use crate::summary::{DeviceUse, Gap, ProcessRow, Summary, share};
+use crate::summary::{DeviceUse, Gap, ProcessRow, Subject, Summary, saturating_sum, share};
 use crate::trace::Vendor;
 
 #[derive(Debug, Serialize)]
@@ -57,28 +59,33 @@ pub struct GapRow {
     pub before: String,
 }
 
+/// Thousands of ranks name the same few kernels, and demangling is slow.
+type Labels<'a> = BTreeMap<&'a Subject, String>;
+
 impl GapRow {
-    fn of(gap: &Gap) -> Self {
+    fn of<'a>(gap: &'a Gap, labels: &mut Labels<'a>) -> Self {
+        let mut label =
+            |subject: &'a Subject| labels.entry(subject).or_insert_with(|| subject.label()).clone();
         Self {
             start_ns: gap.start_ns,
             duration_ns: gap.during.total_ns(),
             during: TimeSplit(gap.during),
-            longest: gap.longest.as_ref().map(|subject| subject.label()),
+            longest: gap.longest.as_ref().map(&mut label),
             region: gap.region.clone(),
-            after: gap.after.label(),
-            before: gap.before.label(),
+            after: label(&gap.after),
+            before: label(&gap.before),
         }
     }
 }
 
 /// The devices that were used.
 pub fn device_rows(summary: &Summary) -> Vec<DeviceRow> {
-    let mut rows = Vec::new();
+    let (mut rows, mut labels) = (Vec::new(), Labels::new());
     for (index, process) in summary.processes.iter().enumerate() {
         let mut used: Vec<_> = process.devices.iter().filter(|device| device.is_used()).collect();
         used.sort_by_key(|device| (device.properties.ordinal, device.id));
         for device in used {
-            let mut row = row(device, process, index);
+            let mut row = row(device, process, index, &mut labels);
             if summary.processes.len() > 1 {
                 row.label = format!("{}: {}", process.label(), row.label);
             }
@@ -88,7 +95,12 @@ pub fn device_rows(summary: &Summary) -> Vec<DeviceRow> {
     rows
 }
 
-fn row(device: &DeviceUse, process: &ProcessRow, index: usize) -> DeviceRow {
+fn row<'a>(
+    device: &'a DeviceUse,
+    process: &ProcessRow,
+    index: usize,
+    labels: &mut Labels<'a>,
+) -> DeviceRow {
     let properties = device.properties.clone();
     let load = device.load.as_ref();
     let timed = load.zip(process.wall_ns());
@@ -120,10 +132,14 @@ fn row(device: &DeviceUse, process: &ProcessRow, index: usize) -> DeviceRow {
             Idle {
                 before_first_ns: load.lead_ns,
                 between_ns,
-                after_last_ns: wall_ns.saturating_sub(load.busy_ns + load.lead_ns + between_ns),
+                after_last_ns: wall_ns.saturating_sub(saturating_sum([
+                    load.busy_ns,
+                    load.lead_ns,
+                    between_ns,
+                ])),
                 gaps: load.gaps,
                 during: TimeSplit(load.idle),
-                largest: load.largest_gaps.iter().map(GapRow::of).collect(),
+                largest: load.largest_gaps.iter().map(|gap| GapRow::of(gap, labels)).collect(),
             }
         }),
     }

@@ -1,12 +1,12 @@
-//! Host calls, named regions and processes.
+//! Host calls and named regions.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::summary::{Durations, Merge, ProcessRow, Summary, readable_location, share};
-use crate::trace::{CallKind, Location, Model, Process};
+use crate::summary::{Durations, Merge, Summary, readable_location};
+use crate::trace::{CallKind, Location, Model};
 
 #[derive(Debug, Serialize)]
 pub struct Times {
@@ -69,50 +69,4 @@ pub fn region_rows(summary: &Summary) -> Vec<RegionRow> {
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|row| Reverse(row.times.total_ns));
     rows
-}
-
-#[derive(Debug, Serialize)]
-pub struct ProcessLine {
-    pub label: String,
-    pub tool: String,
-    pub host: Option<String>,
-    pub pid: Option<u32>,
-    pub rank: Option<u32>,
-    pub ranks: Option<u32>,
-    pub job: Option<String>,
-    pub command: Vec<String>,
-    pub complete: bool,
-    pub dropped: u64,
-    pub launches: u64,
-    pub wall_ns: Option<u64>,
-    pub kernel_ns: u64,
-    pub transfer_ns: Option<u64>,
-    pub device_busy_ns: Option<u64>,
-    pub utilization: Option<f64>,
-}
-
-impl ProcessLine {
-    pub fn of(row: &ProcessRow) -> Self {
-        let Process { tool, host, pid, rank, ranks, job, command, .. } = row.process.clone();
-        let sees_copies = row.observed.host_to_device || row.observed.device_to_host;
-        let busy_of_wall = row.device_busy_ns.zip(row.wall_ns());
-        Self {
-            label: row.label(),
-            tool,
-            host,
-            pid,
-            rank,
-            ranks,
-            job,
-            command,
-            complete: !row.incomplete,
-            dropped: row.dropped,
-            launches: row.kernels.count,
-            wall_ns: row.wall_ns(),
-            kernel_ns: row.kernels.total_ns,
-            transfer_ns: (sees_copies || row.copies.count > 0).then_some(row.copies.total_ns),
-            device_busy_ns: row.device_busy_ns,
-            utilization: busy_of_wall.and_then(|(busy_ns, wall_ns)| share(busy_ns, wall_ns)),
-        }
-    }
 }

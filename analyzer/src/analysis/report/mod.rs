@@ -4,6 +4,7 @@ mod data;
 mod devices;
 mod host;
 mod kernels;
+mod processes;
 
 use std::collections::BTreeSet;
 
@@ -13,18 +14,22 @@ pub use data::*;
 pub use devices::*;
 pub use host::*;
 pub use kernels::*;
+pub use processes::*;
 
 use super::findings::{self, Finding};
+use super::ranks::Ranks;
 use super::roofline::Roofline;
-use crate::render::units;
 use crate::summary::{Activity, Partition, RunTotals, Summary, Window};
-use crate::trace::Runtime;
+use crate::trace::{Discarded, Runtime};
+use crate::units;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     schema: u32,
     pub processes: usize,
     pub dropped: u64,
+    /// The part of `dropped` that a limit on the trace left out.
+    pub discarded: Discarded,
     pub complete: bool,
     pub totals: RunTotals,
     pub bound: Option<Bound>,
@@ -41,6 +46,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// `None` unless FLOPs and bytes are known.
     pub roofline: Option<Roofline>,
+    /// `None` unless it is one job of several ranks.
+    pub ranks: Option<Ranks>,
+    pub jobs: Vec<JobRow>,
     pub process_list: Vec<ProcessLine>,
     pub runtimes: BTreeSet<Runtime>,
     pub window: Option<Window>,
@@ -48,13 +56,15 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn of(summary: &Summary, window: Window) -> Self {
+    pub fn of(summary: &Summary) -> Self {
         let partition = summary.partition();
         let runtimes = summary.processes.iter().flat_map(|row| &row.process.runtimes);
+        let ranks = Ranks::of(summary);
         Self {
             schema: 1,
             processes: summary.processes.len(),
             dropped: summary.dropped(),
+            discarded: summary.discarded(),
             complete: summary.complete(),
             totals: summary.totals(),
             bound: partition.filter(|_| is_all_placed(summary)).and_then(Bound::of),
@@ -69,10 +79,12 @@ impl Report {
             regions: region_rows(summary),
             findings: findings::of(summary),
             roofline: None,
+            jobs: job_rows(summary),
             process_list: summary.processes.iter().map(ProcessLine::of).collect(),
             runtimes: runtimes.cloned().collect(),
-            window: (window != Window::default()).then_some(window),
-            warnings: warnings(summary),
+            window: Some(summary.window.clone()).filter(|window| !window.is_whole()),
+            warnings: warnings(summary, ranks.as_ref()),
+            ranks,
         }
     }
 }
@@ -86,16 +98,19 @@ fn is_all_placed(summary: &Summary) -> bool {
         })
 }
 
-fn warnings(summary: &Summary) -> Vec<String> {
+fn warnings(summary: &Summary, ranks: Option<&Ranks>) -> Vec<String> {
     let mut warnings: Vec<_> = summary.warnings.iter().cloned().collect();
-    if summary.dropped() > 0 {
+    warnings.extend(ranks.and_then(Ranks::shortfall));
+    // The importer explains what a limit left out.
+    let lost = summary.dropped().saturating_sub(summary.discarded().total());
+    if lost > 0 {
         warnings.push(format!(
             "{} dropped, so counts and times are too low; for a gpucollect trace, raise \
              GPUCOLLECT_BUFFER_MB",
-            units::counted(summary.dropped(), "event was", "events were")
+            units::counted(lost, "event was", "events were")
         ));
     }
-    if !summary.complete() {
+    if !summary.unread.is_empty() || summary.processes.iter().any(|row| row.incomplete) {
         warnings.push("the run is incomplete: a process died, or its file is cut short".into());
     }
     warnings
@@ -131,19 +146,6 @@ pub struct TimeSplit(pub Partition);
 
 impl Serialize for TimeSplit {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_map(self.0.parts().map(|(activity, ns)| {
-            let key = match activity {
-                Activity::Kernels => "kernels_ns",
-                Activity::Transfers => "transfers_ns",
-                Activity::Allocations => "allocations_ns",
-                Activity::Compilation => "compilation_ns",
-                Activity::Startup => "startup_ns",
-                Activity::Waiting => "waiting_ns",
-                Activity::LaunchCalls => "launch_calls_ns",
-                Activity::OtherCalls => "other_calls_ns",
-                Activity::HostCode => "host_code_ns",
-            };
-            (key, ns)
-        }))
+        to.collect_map(self.0.parts().map(|(activity, ns)| (activity.key(), ns)))
     }
 }

@@ -2,16 +2,18 @@
 
 mod advice;
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use gpucollect_format::block::MAGIC;
 use memchr::memmem;
 
 use super::capture::Capture;
 use super::convert::Report;
 use super::database::Database;
-use super::format::{Format, Input};
+use super::format::{Format, Input, SUMMARY_MARK};
 use super::json::Json;
 use super::limits::Exceeded;
 use super::origin::{Content, Origin};
@@ -56,20 +58,21 @@ pub fn resolve(verdict: Verdict) -> Result<Input> {
 }
 
 pub fn file(source: Source, found: Found) -> Result<Verdict> {
-    let unseen = Meter::default();
-    let mut head = Vec::new();
-    let outcome = source.content(&unseen)?.take(HEAD_BYTES).read_to_end(&mut head);
-    if head.is_empty() {
-        outcome?;
-    }
+    let head = head(&source)?;
     let has_extension = |extension: &str| source.path.extension().is_some_and(|it| it == extension);
+    let is_ours = has_extension("gputrace");
     if head.is_empty() {
-        ensure!(found == Found::InFolder && !has_extension("gputrace"), "the file is empty");
+        let is_expected = found == Found::ByName || is_ours || has_extension("gpusummary");
+        ensure!(!is_expected, "the file is empty");
         return Ok(Verdict::Foreign);
     }
 
     if native::recognises(&head) {
         return Ok(readable(source, Format::Native, Origin::NATIVE));
+    } else if head.starts_with(SUMMARY_MARK.as_bytes()) {
+        return Ok(readable(source, Format::Summary, Origin::NATIVE));
+    } else if has_extension("gpusummary") {
+        bail!("not a gpucollect summary: it lacks a summary's first bytes");
     } else if head.starts_with(b"SQLite format 3\0") {
         return database(source);
     } else if head.starts_with(b"NVIDIA Tegra Profiler Report") {
@@ -87,7 +90,6 @@ pub fn file(source: Source, found: Found) -> Result<Verdict> {
     if let Some(advice) = advice::on_head(&head, &source.path) {
         return Ok(Verdict::Advice(advice));
     }
-    let is_ours = has_extension("gputrace");
     let verdict = if is_binary {
         Err(source)
     } else if is_json(&text_head) {
@@ -103,6 +105,21 @@ pub fn file(source: Source, found: Found) -> Result<Verdict> {
         }
         (Err(_), None) => Ok(Verdict::Foreign),
     }
+}
+
+fn head(source: &Source) -> Result<Vec<u8>> {
+    // A folder can hold thousands of our traces, and every shard looks at them all.
+    let mut magic = [0; MAGIC.len()];
+    let opened = File::open(source.on_disk()).and_then(|mut file| file.read_exact(&mut magic));
+    if opened.is_ok() && native::recognises(&magic) {
+        return Ok(magic.into());
+    }
+    let mut head = Vec::new();
+    let outcome = source.content(&Meter::default())?.take(HEAD_BYTES).read_to_end(&mut head);
+    if head.is_empty() {
+        outcome?;
+    }
+    Ok(head)
 }
 
 /// The source back, if it is nothing known.

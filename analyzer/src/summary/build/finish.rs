@@ -16,6 +16,7 @@ impl Intake {
             process: std::mem::take(&mut self.process),
             lifetime: end.lifetime,
             dropped: end.dropped,
+            discarded: end.discarded,
             incomplete: end.incomplete,
             observed: end.observed,
             ..ProcessRow::default()
@@ -33,6 +34,9 @@ impl Intake {
             };
         }
         summary.kernels.values().for_each(|stats| row.kernels.merge(stats.durations.tally()));
+        for stats in summary.kernels.values_mut() {
+            stats.heaviest = row.process.rank.map(|rank| (stats.durations.sum_ns(), rank));
+        }
         let copies = summary.transfers.iter().filter(|(key, _)| COPY_KINDS.contains(&key.kind));
         copies.for_each(|(_, stats)| row.copies.merge(stats.durations.tally()));
         let longest = summary.kernels.iter().max_by_key(|(_, stats)| stats.durations.sum_ns());

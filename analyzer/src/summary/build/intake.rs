@@ -6,10 +6,10 @@ use super::interval::{Interval, Layer};
 use super::launches::{Launches, SETUPS_PER_PROCESS};
 use super::ledger::Ledger;
 use super::rows::{RowId, Rows, Subjects};
+use super::selection::Selection;
 use super::sketch::Census;
 use super::sorter::Sorter;
 use crate::hardware::gpus::Gpus;
-use crate::summary::window::Selection;
 use crate::summary::{
     Activity, AllocationKey, AllocationStats, DeviceUse, Durations, Hints, Merge, Partition,
     Subject, Tally, TransferKey, TransferStats, add,

@@ -80,9 +80,8 @@ impl Launches {
 
     pub fn count(&mut self, counters: &Counters) {
         for (metric, value) in &counters.values {
-            let sum = if metric.is_share() { value * counters.launches as f64 } else { *value };
             let counter = self.stats.counters.entry(metric.clone()).or_default();
-            counter.merge(Counter { launches: counters.launches, sum });
+            counter.merge(Counter::new(metric, counters.launches, *value));
         }
     }
 
@@ -90,8 +89,7 @@ impl Launches {
         self.settle(allowance);
         for ((setup, slot), tally) in self.setups {
             let device = slot
-                .map(|slot| devices[usize::from(slot)].properties.clone())
-                .map(|properties| DeviceProperties { ordinal: None, uuid: None, ..properties })
+                .map(|slot| devices[usize::from(slot)].kind())
                 .filter(|properties| *properties != DeviceProperties::default());
             let configuration = Configuration { setup, device };
             self.stats.configurations.entry(configuration).or_default().merge(tally);

@@ -11,24 +11,30 @@ mod interval;
 mod launches;
 mod ledger;
 mod rows;
+mod selection;
 mod sketch;
 mod sorter;
+mod survey;
 mod sweep;
 
 use anyhow::{Context, Result};
 
-use super::window::Selection;
 use super::{Merge, Summary, Window};
 use crate::trace::{Catalog, Event, Sink, Span};
 use intake::Intake;
+use selection::Selection;
+pub use survey::Fit;
 
 /// Feeds a run's events to a sink, the same ones each time it is called.
 pub type Source<'a> = &'a dyn Fn(&mut dyn Sink) -> Result<()>;
 
-pub fn summarize(source: Source, window: &Window, name: &str) -> Result<Summary> {
+/// Errors call the source `name`.
+pub fn summarize(source: Source, window: &Window, name: &str) -> Result<(Summary, Fit)> {
+    let mut fit = Fit::default();
+    let selections = (!window.is_whole()).then(|| survey::select(window, source, &mut fit));
     let mut builder = Builder {
-        summary: Summary::default(),
-        selections: window.select(source, name)?.map(Vec::into_iter),
+        summary: Summary { window: window.clone(), ..Summary::default() },
+        selections: selections.transpose()?.map(Vec::into_iter),
         open: None,
         outcome: Ok(()),
     };
@@ -36,7 +42,7 @@ pub fn summarize(source: Source, window: &Window, name: &str) -> Result<Summary>
     builder.outcome.with_context(|| {
         format!("{name}: cannot sort its events in {} (TMPDIR)", std::env::temp_dir().display())
     })?;
-    Ok(builder.summary)
+    Ok((builder.summary, fit))
 }
 
 struct Builder {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::interval::{Interval, Layer};
 use super::rows::{RowId, Subjects};
-use crate::summary::{Lane, Slice, Timeline, add};
+use crate::summary::{Lane, Slice, Timeline};
 
 const LAYERS: usize = Layer::COMPETING + 1;
 
@@ -82,18 +82,15 @@ impl Sketch {
         let start_ns = interval.span.start_ns.saturating_sub(self.origin_ns);
         let total_ns = interval.span.duration_ns();
         let (end_ns, subject) = (start_ns + total_ns, interval.row.0 as usize);
+        let slice = Slice { start_ns, end_ns, count: 1, total_ns, subject };
         match lane.slices.last_mut() {
             Some(last) if start_ns - last.start_ns < open.resolution_ns => {
-                last.end_ns = last.end_ns.max(end_ns);
-                last.count += 1;
-                add(&mut last.total_ns, total_ns);
-                if total_ns > open.longest_ns {
-                    (open.longest_ns, last.subject) = (total_ns, subject);
-                }
+                last.absorb(&slice, total_ns > open.longest_ns);
+                open.longest_ns = open.longest_ns.max(total_ns);
             }
             _ => {
                 open.longest_ns = total_ns;
-                lane.slices.push(Slice { start_ns, end_ns, count: 1, total_ns, subject });
+                lane.slices.push(slice);
             }
         }
     }

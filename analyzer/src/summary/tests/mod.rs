@@ -116,7 +116,8 @@ impl Script {
             self.events.iter().for_each(|event| sink.accept(event, &self.catalog));
             Ok(())
         };
-        build::summarize(&source, window, "script")
+        let (summary, fit) = build::summarize(&source, window, "script")?;
+        fit.check(window, "script").map(|()| summary)
     }
 
     pub fn summary(&self) -> Summary {

@@ -7,7 +7,7 @@ use crate::render::Document;
 use crate::render::chart::{
     Axis, Bar, BarGroup, Bars, Distribution, DistributionGroup, Distributions, Waterfall,
 };
-use crate::render::units::Unit;
+use crate::units::Unit;
 
 /// A chart of all kernels shows this many, and this many get a chart of their own.
 const MOST_KERNELS: usize = 20;

@@ -2,8 +2,8 @@
 
 use super::kernels::rows_of;
 use crate::analysis::compare::{Comparison, Difference};
-use crate::render::units::Unit;
 use crate::render::{Cell, Column, Document, Table};
+use crate::units::Unit;
 
 /// What differs is listed for this many kernels of a variant, if one takes this many times as long.
 const EXPLAINED_ROWS: usize = 5;

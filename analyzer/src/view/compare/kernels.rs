@@ -3,10 +3,10 @@
 use super::time::change;
 use crate::analysis::compare::{Comparison, Measure, Member, Row, STEADY_FACTOR};
 use crate::analysis::matching::Grounds;
-use crate::render::units::count;
 use crate::render::{Cell, Column, Document, Table};
 use crate::stats::Verdict;
 use crate::trace::{Parallelism, Timing};
+use crate::units::count;
 
 /// Text and Markdown show this many kernels in a table.
 const BRIEF_ROWS: usize = 12;

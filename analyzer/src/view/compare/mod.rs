@@ -7,7 +7,7 @@ mod time;
 
 use crate::analysis::compare::{Comparison, Variant, VariantFinding};
 use crate::render::Document;
-use crate::render::units::counted;
+use crate::units::counted;
 
 /// Text and Markdown show this many findings, of those that save this share of a variant's time.
 const BRIEF_FINDINGS: usize = 4;

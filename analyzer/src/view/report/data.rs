@@ -2,10 +2,10 @@
 
 use super::{add_table, optional, place, rate};
 use crate::analysis::report::{Allocations, Flow, Report, SizeRow, Transfers, VariableRow};
-use crate::render::units::{bytes, counted, duration};
 use crate::render::{Cell, Column, Document, Table};
 use crate::summary::{saturating_sum, share, transfer_label};
 use crate::trace::TransferKind;
+use crate::units::{bytes, counted, duration};
 
 /// Sizes are shown in these classes; JSON has one for each power of two.
 const SIZE_CLASSES: [(&str, u64); 6] = [

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use super::{add_section, optional};
 use crate::analysis::report::{Bound, DeviceRow, GapRow, Report};
-use crate::render::units;
 use crate::render::{Cell, Document, Table};
 use crate::summary::{Activity, Load, share};
+use crate::units;
 
 pub fn add(document: &mut Document, report: &Report) {
     add_section(document, "Devices", device_table(&report.devices));
@@ -43,7 +43,7 @@ fn device_table(devices: &[DeviceRow]) -> Table {
             Cell::bytes(row.peak_bytes),
         ]);
     }
-    table.limit(16)
+    table.limit(super::rows_shown(devices.len()))
 }
 
 fn gap_table(devices: &[DeviceRow]) -> Table {

@@ -13,7 +13,7 @@ pub fn add(document: &mut Document, report: &Report) {
         document.note("A call's time includes the kernels, copies and calls that it waits for.");
     }
     add_section(document, "Regions", region_table(&report.regions));
-    if report.processes > 1 {
+    if report.processes > report.ranks.as_ref().map_or(1, |ranks| ranks.traced) {
         add_section(document, "Processes", process_table(&report.process_list));
     }
 }
@@ -59,11 +59,11 @@ fn region_table(regions: &[RegionRow]) -> Table {
     table.limit(10)
 }
 
-/// The most kernel time first, so that a cut table keeps the ranks that others wait for.
+/// The most kernel time first, so that a cut table keeps those that matter.
 fn process_table(processes: &[ProcessLine]) -> Table {
     let titles = ["Process", "Host", "Launches", "Kernels", "Transfers", "Wall", "Busy", "Note"];
     let mut table = Table::new(titles.map(optional));
-    let mut processes: Vec<_> = processes.iter().collect();
+    let (count, mut processes) = (processes.len(), Vec::from_iter(processes));
     processes.sort_by_key(|row| Reverse(row.kernel_ns));
     for row in processes {
         table.row([
@@ -77,5 +77,5 @@ fn process_table(processes: &[ProcessLine]) -> Table {
             if row.complete && row.dropped == 0 { Cell::Blank } else { Cell::text("incomplete") },
         ]);
     }
-    table.limit(16)
+    table.limit(super::rows_shown(count))
 }

@@ -3,10 +3,10 @@
 use super::{optional, place};
 use crate::analysis::report::{KernelRow, Report};
 use crate::render::chart::{Axis, Distribution, DistributionGroup, Distributions};
-use crate::render::units::{self, UNKNOWN, Unit};
 use crate::render::{Cell, Document, Table};
 use crate::summary::{Summary, saturating_sum};
 use crate::trace::{Placement, Timing};
+use crate::units::{self, UNKNOWN, Unit};
 
 const ROWS_SHOWN: usize = 15;
 const ROWS_CHARTED: usize = 12;

@@ -1,11 +1,13 @@
 //! The report of one run, as a document: the answer first, then the evidence.
 
+mod caveats;
 mod data;
 mod devices;
 mod host;
 mod kernel_csv;
 mod kernels;
 mod overview;
+mod ranks;
 
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
@@ -17,9 +19,10 @@ const FINDINGS_SHOWN: usize = 5;
 
 pub fn document(name: &str, report: &Report, summary: &Summary) -> Document {
     let mut document = Document::new(format!("Report of {name}"));
-    overview::add(&mut document, report);
+    overview::add(&mut document, report, summary);
     add_findings(&mut document, &report.findings);
     kernels::add(&mut document, report, summary);
+    report.ranks.iter().for_each(|ranks| ranks::add(&mut document, ranks));
     super::roofline::section(&mut document, report.roofline.as_ref());
     data::add(&mut document, report);
     devices::add(&mut document, report);
@@ -68,6 +71,11 @@ fn add_section(document: &mut Document, heading: &str, table: Table) {
     if !table.is_empty() {
         document.heading(heading).table(table);
     }
+}
+
+/// Of a table with a row for each rank, process or device: all of a few, and a sample of many.
+fn rows_shown(rows: usize) -> usize {
+    if rows <= 16 { rows } else { 8 }
 }
 
 fn optional(title: &str) -> Column {

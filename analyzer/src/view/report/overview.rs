@@ -5,20 +5,15 @@ use std::collections::BTreeSet;
 
 use crate::analysis::report::{Bound, Report};
 use crate::render::chart::{Axis, Bar, BarGroup, Bars};
-use crate::render::units::{self, Unit, counted, duration};
 use crate::render::{Cell, Document, Table};
-use crate::summary::{Activity, Partition, Window, share};
+use crate::summary::{Activity, Partition, Summary, Window, share};
 use crate::trace::Placement;
+use crate::units::{self, Unit, counted, duration};
 
-pub fn add(document: &mut Document, report: &Report) {
+pub fn add(document: &mut Document, report: &Report, summary: &Summary) {
     document.verdict(verdict(report));
     document.note(origin(report));
-    if !report.complete || report.dropped > 0 {
-        document.warning("Events are missing from this run, so its counts and times are too low.");
-    }
-    document.html_only(|page| {
-        report.warnings.iter().for_each(|warning| _ = page.warning(warning));
-    });
+    super::caveats::add(document, report, summary);
     if let Some(time) = report.time {
         add_time(document, time.0);
     }
@@ -86,6 +81,7 @@ fn origin(report: &Report) -> String {
         (1, Some(host)) => parts[0] += &format!(" on {host}"),
         (1, None) => {}
         (several, _) => {
+            let several = units::count(several as u64);
             parts.push(format!("{several} processes, whose kernels and copies are summed"))
         }
     }

@@ -1,0 +1,208 @@
+//! How evenly the ranks of a job shared its work. Field names are JSON keys.
+
+mod stragglers;
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+pub use stragglers::{Cause, Straggler};
+
+use crate::names;
+use crate::summary::{ProcessRow, Summary, elapsed_ns, number_ranges, ranges_without};
+use crate::summary::{saturating_sum, share};
+use crate::trace::Kernel;
+use crate::units::count;
+
+#[derive(Debug, Serialize)]
+pub struct Ranks {
+    /// How many the launcher said there are.
+    pub expected: Option<u32>,
+    pub traced: usize,
+    /// The first and last of each stretch of ranks that have no trace.
+    pub missing: Vec<[u64; 2]>,
+    /// `None` unless at least two ranks have all their events.
+    pub balance: Option<Balance>,
+    pub list: Vec<RankRow>,
+}
+
+/// All the processes of one rank together.
+#[derive(Debug, Clone, Serialize)]
+pub struct RankRow {
+    pub rank: u32,
+    pub host: Option<String>,
+    pub processes: usize,
+    /// No event is missing.
+    pub complete: bool,
+    pub launches: u64,
+    pub kernel_ns: u64,
+    pub transfer_ns: Option<u64>,
+    /// Kernels and transfers.
+    pub work_ns: u64,
+    pub wall_ns: Option<u64>,
+    pub utilization: Option<f64>,
+    #[serde(skip)]
+    pub longest_kernel: Option<Kernel>,
+}
+
+/// Over the complete ranks; the others would pass for idle ones.
+#[derive(Debug, Serialize)]
+pub struct Balance {
+    pub ranks: usize,
+    /// The most work of a rank over the mean.
+    pub imbalance: Option<f64>,
+    pub work_ns: Spread,
+    pub kernel_ns: Spread,
+    pub transfer_ns: Option<Spread>,
+    pub launches: Spread,
+    pub wall_ns: Option<Spread>,
+    /// The most work first.
+    pub stragglers: Vec<Straggler>,
+    /// The largest excess first.
+    pub kernels: Vec<KernelBalance>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Spread {
+    pub min: u64,
+    /// Of two in the middle, the lower.
+    pub median: u64,
+    pub mean: u64,
+    pub max: u64,
+    pub min_rank: u32,
+    pub max_rank: u32,
+}
+
+/// A kernel's time in the rank where it took longest, against the mean of all ranks.
+#[derive(Debug, Serialize)]
+pub struct KernelBalance {
+    pub name: String,
+    pub mean_ns: u64,
+    pub max_ns: u64,
+    pub max_rank: u32,
+    #[serde(skip)]
+    pub kernel: Kernel,
+}
+
+impl Ranks {
+    /// `None` unless the run is one job of several ranks.
+    pub fn of(summary: &Summary) -> Option<Self> {
+        let by_rank = summary.processes.chunk_by(|one, next| one.process.rank == next.process.rank);
+        let list: Vec<_> = by_rank.filter_map(RankRow::of).collect();
+        let expected = summary.processes.iter().filter_map(|row| row.process.ranks).max();
+        let end = u64::from(expected.unwrap_or(0)).max(u64::from(list.last()?.rank) + 1);
+        if end == 1 || summary.mixes_jobs() {
+            return None;
+        }
+        Some(Self {
+            expected,
+            traced: list.len(),
+            missing: ranges_without(list.iter().map(|row| row.rank), end),
+            balance: Balance::of(&list, summary),
+            list,
+        })
+    }
+
+    /// "only 2 of 4 ranks have a trace (missing: 1, 3)"
+    pub fn shortfall(&self) -> Option<String> {
+        let absent = saturating_sum(self.missing.iter().map(|[first, last]| last - first + 1));
+        (absent > 0).then(|| {
+            format!(
+                "only {} of {}{} ranks {} a trace (missing: {})",
+                count(self.traced as u64),
+                if self.expected.is_some() { "" } else { "at least " },
+                count(self.traced as u64 + absent),
+                if self.traced == 1 { "has" } else { "have" },
+                number_ranges(&self.missing)
+            )
+        })
+    }
+}
+
+impl RankRow {
+    fn of(processes: &[ProcessRow]) -> Option<Self> {
+        let sum = |value: fn(&ProcessRow) -> u64| saturating_sum(processes.iter().map(value));
+        let busiest = processes.iter().max_by_key(|row| row.kernels.total_ns)?;
+        let kernel_ns = sum(|row| row.kernels.total_ns);
+        let transfer_ns =
+            processes.iter().filter_map(ProcessRow::transfer_ns).reduce(u64::saturating_add);
+        let busy: Option<Vec<_>> = processes.iter().map(|row| row.device_busy_ns).collect();
+        Some(Self {
+            rank: busiest.process.rank?,
+            host: busiest.process.host.clone(),
+            processes: processes.len(),
+            complete: !processes.iter().any(ProcessRow::lacks_events),
+            launches: sum(|row| row.kernels.count),
+            kernel_ns,
+            transfer_ns,
+            work_ns: kernel_ns.saturating_add(transfer_ns.unwrap_or(0)),
+            wall_ns: elapsed_ns(&processes.iter().collect::<Vec<_>>()),
+            utilization: busy.and_then(|busy| {
+                share(saturating_sum(busy), sum(|row| row.wall_ns().unwrap_or(0)))
+            }),
+            longest_kernel: busiest.longest_kernel.clone(),
+        })
+    }
+}
+
+impl Balance {
+    fn of(list: &[RankRow], summary: &Summary) -> Option<Self> {
+        let whole: Vec<_> = list.iter().filter(|row| row.complete).collect();
+        let spread = |value| Spread::of(&whole, value);
+        let work_ns = spread(|row| Some(row.work_ns)).filter(|_| whole.len() > 1)?;
+        let mut balance = Self {
+            ranks: whole.len(),
+            imbalance: share(work_ns.max, work_ns.mean),
+            work_ns,
+            kernel_ns: spread(|row| Some(row.kernel_ns))?,
+            transfer_ns: spread(|row| row.transfer_ns),
+            launches: spread(|row| Some(row.launches))?,
+            wall_ns: spread(|row| row.wall_ns),
+            stragglers: Vec::new(),
+            // A kernel's total cannot leave out the ranks that lack events.
+            kernels: if whole.len() == list.len() {
+                kernel_balances(summary, list.len())
+            } else {
+                Vec::new()
+            },
+        };
+        balance.stragglers = stragglers::among(&whole, &balance);
+        Some(balance)
+    }
+}
+
+impl Spread {
+    fn of(rows: &[&RankRow], value: fn(&RankRow) -> Option<u64>) -> Option<Self> {
+        let values = rows.iter().map(|row| Some((value(row)?, row.rank)));
+        let mut values: Vec<_> = values.collect::<Option<_>>()?;
+        values.sort_unstable();
+        let (&(min, min_rank), &(max, max_rank)) = values.first().zip(values.last())?;
+        let mean = saturating_sum(values.iter().map(|of| of.0)) / values.len() as u64;
+        Some(Self { min, median: values[(values.len() - 1) / 2].0, mean, max, min_rank, max_rank })
+    }
+}
+
+fn kernel_balances(summary: &Summary, ranks: usize) -> Vec<KernelBalance> {
+    const KEPT: usize = 20;
+    let uneven = summary.kernels.iter().filter_map(|(kernel, stats)| {
+        let (mean_ns, (max_ns, max_rank)) =
+            (stats.durations.sum_ns() / ranks as u64, stats.heaviest?);
+        (max_ns > mean_ns).then_some((
+            Reverse(max_ns.saturating_sub(mean_ns)),
+            kernel,
+            mean_ns,
+            max_ns,
+            max_rank,
+        ))
+    });
+    let mut uneven: Vec<_> = uneven.collect();
+    uneven.sort_unstable();
+    let row = |(_, kernel, mean_ns, max_ns, max_rank): (_, &Kernel, _, _, _)| KernelBalance {
+        name: names::readable(kernel),
+        mean_ns,
+        max_ns,
+        max_rank,
+        kernel: kernel.clone(),
+    };
+    uneven.into_iter().take(KEPT).map(row).collect()
+}

@@ -1,0 +1,84 @@
+//! A piece of a run that can be read by itself: as a rule, the files of one rank.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::capture::Capture;
+use super::format::{Format, Input};
+use super::progress::Meter;
+use super::{folder, source};
+use crate::trace::Sink;
+
+pub struct Part<'a> {
+    /// At least one, with at least one file.
+    groups: &'a [Vec<Input>],
+    /// One for each file.
+    meters: Vec<Meter>,
+    /// It is the only file of its run, so nothing would be left without it.
+    pub is_alone: bool,
+}
+
+impl<'a> Part<'a> {
+    pub(super) fn split(groups: &'a [Vec<Input>], groups_each: usize) -> Vec<Self> {
+        let inputs = groups.iter().flatten();
+        let is_alone = inputs.clone().count() == 1;
+        let mut meters = Meter::for_files(inputs.map(|input| input.source.bytes));
+        let part = |groups: &'a [Vec<Input>]| {
+            let meters = meters.by_ref().take(groups.iter().flatten().count()).collect();
+            Self { groups, meters, is_alone }
+        };
+        groups.chunks(groups_each).map(part).collect()
+    }
+
+    /// Of its best file.
+    pub fn path(&self) -> &Path {
+        &self.groups[0][0].source.path
+    }
+
+    pub fn file_name(&self) -> String {
+        folder::name(self.path()).into_owned()
+    }
+
+    /// The content, if it is a summary file, which has no events to read.
+    pub fn summary(&self) -> Option<Result<Box<dyn Read>>> {
+        let input = &self.groups[0][0];
+        (input.format == Format::Summary).then(|| input.source.content(&self.meters[0]))
+    }
+
+    /// What is damaged costs a warning, unless nothing else is left.
+    pub fn read(&self, sink: &mut dyn Sink) -> Result<()> {
+        Capture::run(sink, |capture| self.read_into(capture)).map(drop)
+    }
+
+    pub(super) fn read_into(&self, capture: &mut Capture) -> Result<()> {
+        let (mut failures, mut meters) = (Vec::new(), self.meters.iter());
+        for group in self.groups {
+            capture.next_group();
+            for (index, (input, meter)) in group.iter().zip(&mut meters).enumerate() {
+                let Err(error) = input.read(meter, capture) else { continue };
+                let is_fatal = self.is_alone && !source::is_cut_short(&error);
+                let error = error.context(input.source.path.display().to_string());
+                if is_fatal {
+                    return Err(error);
+                }
+                // A file that only repeats the first one's kernels is no loss.
+                if index == 0 || !input.content.has_kernels {
+                    capture.mark_incomplete();
+                }
+                failures.push(error);
+            }
+        }
+        if !failures.is_empty() && !capture.has_results() {
+            return Err(failures.remove(0));
+        }
+        failures.iter().for_each(|failure| capture.warn(Self::loss(failure)));
+        Ok(())
+    }
+
+    /// The warning for a file that failed.
+    pub fn loss(failure: &anyhow::Error) -> String {
+        format!("{failure:#}; the run lacks what could not be read")
+    }
+}

@@ -1,0 +1,204 @@
+//! The processes of a summary file. There can be thousands, so what repeats in each is an array.
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::tables::{Program, Tables};
+use super::timeline::StoredTimeline;
+use super::times::StoredTally;
+use crate::summary::{Activity, DeviceUse, Gap, Load, Partition, ProcessRow, Subject};
+use crate::trace::{DeviceProperties, Discarded, Process, Span};
+
+/// Nanoseconds in the order of `Activity::ALL`.
+type StoredPartition = [u64; Activity::ALL.len()];
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredProcess {
+    program: usize,
+    file: String,
+    trace_id: Option<u64>,
+    rank: Option<u32>,
+    host: Option<String>,
+    pid: Option<u32>,
+    forked: bool,
+    epoch_unix_ns: Option<u64>,
+    lifetime_ns: Option<(u64, u64)>,
+    complete: bool,
+    dropped: u64,
+    overwritten: u64,
+    over_cap: u64,
+    kernels: StoredTally,
+    copies: StoredTally,
+    longest_kernel: Option<usize>,
+    time_ns: Option<StoredPartition>,
+    device_busy_ns: Option<u64>,
+    devices: Vec<StoredDevice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeline: Option<StoredTimeline>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredDevice {
+    device: usize,
+    id: Option<u32>,
+    ordinal: Option<u32>,
+    uuid: Option<String>,
+    kernels: StoredTally,
+    transfers: StoredTally,
+    peak_bytes: Option<u64>,
+    load: Option<StoredLoad>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredLoad {
+    busy_ns: u64,
+    kernel_ns: u64,
+    transfer_ns: u64,
+    lead_ns: u64,
+    gaps: u64,
+    idle_ns: StoredPartition,
+    long_gaps: StoredTally,
+    largest_gaps: Vec<StoredGap>,
+}
+
+/// Start, time by activity, the work before and after, the longest call and the region.
+#[derive(Serialize, Deserialize)]
+struct StoredGap(u64, StoredPartition, usize, usize, Option<usize>, Option<String>);
+
+pub fn pack(row: &ProcessRow, tables: &mut Tables) -> StoredProcess {
+    let Process {
+        tool,
+        host,
+        pid,
+        rank,
+        ranks,
+        job,
+        command,
+        runtimes,
+        epoch_unix_ns,
+        trace_id,
+        forked,
+    } = row.process.clone();
+    let program = Program { tool, job, ranks, command, runtimes, observed: row.observed };
+    StoredProcess {
+        program: tables.programs.place_of(program),
+        file: row.file.clone(),
+        trace_id,
+        rank,
+        host,
+        pid,
+        forked,
+        epoch_unix_ns,
+        lifetime_ns: row.lifetime.map(|span| (span.start_ns, span.end_ns)),
+        complete: !row.incomplete,
+        dropped: row.dropped,
+        overwritten: row.discarded.overwritten,
+        over_cap: row.discarded.over_cap,
+        kernels: row.kernels.into(),
+        copies: row.copies.into(),
+        longest_kernel: row.longest_kernel.clone().map(|of| tables.place_of(Subject::Kernel(of))),
+        time_ns: row.partition.map(|partition| partition.0),
+        device_busy_ns: row.device_busy_ns,
+        devices: row.devices.iter().map(|device| StoredDevice::pack(device, tables)).collect(),
+        timeline: row.timeline.as_ref().map(|timeline| StoredTimeline::pack(timeline, tables)),
+    }
+}
+
+impl StoredProcess {
+    pub fn unpack(self, tables: &Tables) -> Result<ProcessRow> {
+        let Program { tool, job, ranks, command, runtimes, observed } =
+            tables.programs.at(self.program)?;
+        let Self {
+            trace_id, rank, host, pid, forked, epoch_unix_ns, overwritten, over_cap, ..
+        } = self;
+        let timeline = self.timeline.map(|timeline| timeline.unpack(tables, self.devices.len()));
+        Ok(ProcessRow {
+            process: Process {
+                tool,
+                host,
+                pid,
+                rank,
+                ranks,
+                job,
+                command,
+                runtimes,
+                epoch_unix_ns,
+                trace_id,
+                forked,
+            },
+            file: self.file,
+            lifetime: self.lifetime_ns.map(|(start_ns, end_ns)| Span { start_ns, end_ns }),
+            dropped: self.dropped,
+            discarded: Discarded { overwritten, over_cap },
+            incomplete: !self.complete,
+            observed,
+            kernels: self.kernels.into(),
+            copies: self.copies.into(),
+            longest_kernel: self.longest_kernel.map(|place| tables.kernel(place)).transpose()?,
+            partition: self.time_ns.map(Partition),
+            device_busy_ns: self.device_busy_ns,
+            devices: self.devices.into_iter().map(|of| of.unpack(tables)).collect::<Result<_>>()?,
+            timeline: timeline.transpose()?,
+        })
+    }
+}
+
+impl StoredDevice {
+    fn pack(of: &DeviceUse, tables: &mut Tables) -> Self {
+        Self {
+            device: tables.devices.place_of(of.kind()),
+            id: of.id,
+            ordinal: of.properties.ordinal,
+            uuid: of.properties.uuid.clone(),
+            kernels: of.kernels.into(),
+            transfers: of.transfers.into(),
+            peak_bytes: of.peak_bytes,
+            load: of.load.as_ref().map(|load| StoredLoad::pack(load, tables)),
+        }
+    }
+
+    fn unpack(self, tables: &Tables) -> Result<DeviceUse> {
+        let Self { id, ordinal, uuid, peak_bytes, .. } = self;
+        Ok(DeviceUse {
+            id,
+            properties: DeviceProperties { ordinal, uuid, ..tables.devices.at(self.device)? },
+            kernels: self.kernels.into(),
+            transfers: self.transfers.into(),
+            load: self.load.map(|load| load.unpack(tables)).transpose()?,
+            peak_bytes,
+        })
+    }
+}
+
+impl StoredLoad {
+    fn pack(load: &Load, tables: &mut Tables) -> Self {
+        let &Load { busy_ns, kernel_ns, transfer_ns, lead_ns, gaps, .. } = load;
+        let mut place = |subject: &Subject| tables.place_of(subject.clone());
+        let largest_gaps = load.largest_gaps.iter().map(|gap| {
+            let (after, before) = (place(&gap.after), place(&gap.before));
+            let longest = gap.longest.as_ref().map(&mut place);
+            StoredGap(gap.start_ns, gap.during.0, after, before, longest, gap.region.clone())
+        });
+        let (idle_ns, long_gaps, largest_gaps) =
+            (load.idle.0, load.long_gaps.into(), largest_gaps.collect());
+        Self { busy_ns, kernel_ns, transfer_ns, lead_ns, gaps, idle_ns, long_gaps, largest_gaps }
+    }
+
+    fn unpack(self, tables: &Tables) -> Result<Load> {
+        let Self { busy_ns, kernel_ns, transfer_ns, lead_ns, gaps, .. } = self;
+        ensure!(kernel_ns <= busy_ns, "a device ran kernels for longer than it was busy");
+        let gap = |StoredGap(start_ns, during, after, before, longest, region)| {
+            Ok(Gap {
+                start_ns,
+                during: Partition(during),
+                longest: longest.map(|place| tables.subject(place)).transpose()?,
+                region,
+                after: tables.subject(after)?,
+                before: tables.subject(before)?,
+            })
+        };
+        let largest_gaps = self.largest_gaps.into_iter().map(gap).collect::<Result<_>>()?;
+        let (idle, long_gaps) = (Partition(self.idle_ns), self.long_gaps.into());
+        Ok(Load { busy_ns, kernel_ns, transfer_ns, lead_ns, gaps, idle, long_gaps, largest_gaps })
+    }
+}
