@@ -1,0 +1,100 @@
+//! What the report says about the ranks of one job.
+
+use crate::*;
+
+#[test]
+fn each_straggler_has_its_cause_and_the_uneven_kernel_is_named() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("run");
+    Job::of(12).write(&folder, 0..12, |rank| match rank {
+        4 => steps(10, MS, 9 * MS),
+        5 => steps(15, MS, MS),
+        6 => steps(10, 4 * MS, MS),
+        7 => steps(10, MS, 2 * MS),
+        _ => even(rank),
+    });
+    let report = report(&folder);
+    let rank = json!({"host": "node1", "launches": 20, "kernel_ns": 140 * MS, "transfer_ns": 10 * MS, "wall_ns": 150 * MS});
+    assert_has(&report["ranks"]["list"][4], rank);
+    let mean_ns = (8 * 70 + 150 + 105 + 100 + 80) * MS / 12;
+    assert_has(
+        &report["ranks"]["balance"],
+        json!({
+            "work_ns": {"min": 70 * MS, "median": 70 * MS, "mean": mean_ns, "max": 150 * MS, "max_rank": 4},
+            "stragglers": [
+                {"rank": 4, "cause": "longer_kernels"},
+                {"rank": 5, "cause": "more_launches", "ratio": 1.5},
+                {"rank": 6, "cause": "transfers"},
+            ],
+            "kernels": [{"name": "halo", "max_rank": 4, "max_ns": 90 * MS}, {"name": "sweep", "max_rank": 5}],
+        }),
+    );
+    let finding = row(&report["findings"], "kind", "rank_imbalance");
+    assert_has(finding, json!({"kernel": "halo", "saving_ns": 150 * MS - mean_ns}));
+    assert_says(&prose(&folder), "3 stragglers are a fifth or more above the median, all on");
+}
+
+#[test]
+fn a_damaged_rank_is_neither_an_idle_one_nor_blamed_on_another() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("run");
+    let files = Job::of(4).write(&folder, 0..4, |rank| {
+        let mut trace = steps(if rank == 2 { 1 } else { 10 }, MS, MS);
+        trace.dropped = if rank == 2 { 27 } else { 0 };
+        trace
+    });
+    std::fs::write(&files[0], b"GPUTRACE\x01").unwrap();
+    let report = report(&folder);
+    assert_has(
+        &report,
+        json!({"complete": false, "ranks": {"missing": [[0, 0]], "balance": {"ranks": 2, "imbalance": 1.0}}}),
+    );
+    assert_eq!(column(&report["ranks"]["list"], "complete"), json!([true, false, true]));
+    assert_eq!(column(&report["process_list"], "complete"), json!([true, true, true]));
+    assert_says(&report["warnings"].to_string(), "solver-100.gputrace: the trace is cut off");
+    assert_says(&prose(&folder), "This leaves out 1 rank that lacks events");
+}
+
+#[test]
+fn a_region_that_only_some_ranks_enter_can_be_selected() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("run");
+    Job::of(3).write(&folder, 0..3, |rank| {
+        let mut trace = even(rank);
+        trace.region(if rank == 1 { "output" } else { "idle" }, [0, 14 * MS]);
+        trace
+    });
+    let report = json_of(&mut command("report --region output", [&folder]));
+    assert_eq!(column(&report["ranks"]["list"], "launches"), json!([0, 4, 0]));
+    assert_refused(&mut command("report --region input", [&folder]), r#"include "idle", "output""#);
+}
+
+#[test]
+fn the_report_of_4096_ranks_is_as_short_as_that_of_a_few() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("run");
+    let files = Job::of(4096)
+        .write(&folder, 0..4096, |rank| steps(2, MS, if rank == 3210 { 9 * MS } else { MS }));
+    // As after a job that met its time limit, with more warnings than anyone would read.
+    for file in &files[..500] {
+        let mut bytes = std::fs::read(file).unwrap();
+        bytes.extend(b"rest");
+        std::fs::write(file, bytes).unwrap();
+    }
+    for (format, most_lines, most_bytes) in [
+        ("text", 100, 8_000),
+        ("markdown", 120, 8_000),
+        ("csv", 3, 1_000),
+        ("html", usize::MAX, 1 << 20),
+    ] {
+        let output = succeed(&mut command(&format!("report --format {format}"), [&folder]));
+        let shown = stdout(&output);
+        assert!(
+            shown.lines().count() <= most_lines && shown.len() <= most_bytes,
+            "{} bytes:\n{shown:.9000}",
+            shown.len()
+        );
+        assert!(format == "csv" || shown.contains("rank 3210"), "{format}");
+        assert_one_warning(&stderr(&output), "and likewise 499 other files");
+    }
+}

@@ -1,0 +1,95 @@
+//! The summary file itself.
+
+use std::io::{Read, Write};
+
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
+
+use crate::*;
+
+fn golden(name: &str) -> PathBuf {
+    repository().join("tests/fixtures/golden").join(name)
+}
+
+fn text_of(file: &Path) -> String {
+    let mut text = String::new();
+    GzDecoder::new(std::fs::File::open(file).unwrap()).read_to_string(&mut text).unwrap();
+    text
+}
+
+/// A copy of the golden file in which `old` became `new`.
+fn edited(sandbox: &Sandbox, old: &str, new: &str) -> PathBuf {
+    let (text, file) = (text_of(&golden("v1.gpusummary")), sandbox.path("edited.gpusummary"));
+    assert!(text.contains(old), "no {old} in the golden file");
+    let mut to = GzEncoder::new(std::fs::File::create(&file).unwrap(), Default::default());
+    to.write_all(text.replacen(old, new, 1).as_bytes()).unwrap();
+    to.finish().unwrap();
+    file
+}
+
+/// Never write it again: add a file for a new version.
+#[test]
+fn every_key_of_the_version_1_file_is_still_read() {
+    let sandbox = Sandbox::default();
+    let (file, again) = (golden("v1.gpusummary"), sandbox.path("again"));
+    written(command("merge --job all", [&file]), &again);
+    let body = |file| serde_json::from_str::<Value>(text_of(file).lines().nth(1).unwrap()).unwrap();
+    assert_has(&body(&again), body(&file));
+    assert_has(&report(&file), json!({}));
+}
+
+#[test]
+fn a_key_from_a_later_release_is_skipped_and_a_later_version_refused() {
+    let sandbox = Sandbox::default();
+    let later = edited(&sandbox, r#""trace_id":"#, r#""energy":[1,{"unit":"J"}],"trace_id":"#);
+    assert_eq!(report(later)["totals"], report(golden("v1.gpusummary"))["totals"]);
+    let newer = edited(&sandbox, "\"version\":1}\n", "\"version\":2}\nanything");
+    assert_refused(
+        &mut command("report", [newer]),
+        "edited.gpusummary: summary format version 2 is newer",
+    );
+}
+
+#[test]
+fn a_cut_or_changed_file_is_refused_by_name() {
+    let sandbox = Sandbox::default();
+    let (bytes, file) =
+        (std::fs::read(golden("v1.gpusummary")).unwrap(), sandbox.path("bad.gpusummary"));
+    // Past gzip's header, whose time and system mean nothing.
+    for at in (10..bytes.len()).step_by(bytes.len() / 12).chain([0, bytes.len() - 1]) {
+        let mut flipped = bytes.clone();
+        flipped[at] ^= 4;
+        for damaged in [&flipped[..], &bytes[..at]] {
+            std::fs::write(&file, damaged).unwrap();
+            assert_refused(&mut command("report", [&file]), "bad.gpusummary: ");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_shard_in_a_folder_stops_a_merge() {
+    let sandbox = Sandbox::default();
+    std::fs::copy(golden("v1.gpusummary"), sandbox.path("0.gpusummary")).unwrap();
+    std::fs::write(sandbox.path("1.gpusummary"), "").unwrap();
+    assert_refused(&mut command("merge --job all -o -", [sandbox.path("")]), "1.gpusummary");
+}
+
+#[test]
+fn numbers_that_contradict_each_other_are_refused() {
+    let sandbox = Sandbox::default();
+    for (old, new, cause) in [
+        (r#""subject":0"#, r#""subject":999"#, "no entry 999"),
+        (r#""untimed":0"#, r#""untimed":999999"#, "more events are untimed"),
+        (r#""histogram":[["#, r#""histogram":[[0,0,0],["#, "empty step"),
+        (r#""sizes":[["#, r#""sizes":[[64,[1,1],1],["#, "2^64 bytes"),
+        (
+            r#""lanes":[{"#,
+            r#""lanes":[{"device":9,"activity":"kernels","slices":[]},{"#,
+            "not listed",
+        ),
+    ] {
+        let error = stderr(&run(&mut command("report", [edited(&sandbox, old, new)])));
+        assert_says(&error, "the summary is damaged");
+        assert_says(&error, cause);
+    }
+}
