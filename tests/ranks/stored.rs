@@ -35,7 +35,28 @@ fn every_key_of_the_version_1_file_is_still_read() {
     written(command("merge --job all", [&file]), &again);
     let body = |file| serde_json::from_str::<Value>(text_of(file).lines().nth(1).unwrap()).unwrap();
     assert_has(&body(&again), body(&file));
-    assert_has(&report(&file), json!({}));
+    let report = report(&file);
+    assert_has(
+        &report,
+        json!({
+            "complete": false, "dropped": 9, "discarded": {"overwritten": 3, "over_cap": 4},
+            "window": {"region": "solve", "since_ns": 10, "until_ns": 20_000},
+            "totals": {"launches": 14, "wall_ns": 9_495, "kernel_ns": 5_500, "device_busy_ns": 520},
+            "time": {"kernels_ns": 500, "allocations_ns": 50, "waiting_ns": 100, "host_code_ns": 8_845},
+            "transfers": {"h2d": {"count": 2, "bytes": 8_192, "total_ns": null}},
+            "allocations": {"count": 1, "total_ns": 100, "peak_bytes": 8_192},
+            "calls": [{"name": "wait", "median_ns": 600}], "regions": [{"name": "solve", "total_ns": 1_950}],
+            "process_list": [{"tool": "kernel table"}, {"rank": 3, "ranks": 4, "job": "12.0", "host": "node"}],
+        }),
+    );
+    let counters = json!({"flops_fp64": 1e6, "l2_hit_rate": 0.5, "stall_barrier": 0.25});
+    assert_has(kernel(&report, "triad"), json!({"dram_bytes": 4_096, "counters": counters}));
+    let gap = json!({"start_ns": 120, "duration_ns": 828, "after": "u (host to device)", "before": "sweep", "longest": "wait"});
+    assert_has(&report["devices"][1]["idle"], json!({"before_first_ns": 90, "largest": [gap]}));
+    let text = prose(&file);
+    assert_says(&text, "shards 0, 2 of 3 are missing");
+    assert_says(&text, "3 earlier events were overwritten in flight-recorder mode");
+    assert_says(&text, "4 later events were left out at the size cap");
 }
 
 #[test]

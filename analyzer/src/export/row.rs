@@ -66,7 +66,8 @@ pub fn for_each<'a>(
             labels.entry(subject).or_insert_with(|| Rc::new(subject.label(catalog))).clone();
         let time = time.span().map_or(time, |span| {
             let start_ns = member.run_time_ns(span.start_ns);
-            Time::At(Span { start_ns, end_ns: start_ns.saturating_add(span.duration_ns()) })
+            let lasting = |ns| Time::At(Span { start_ns, end_ns: start_ns.saturating_add(ns) });
+            time.total_ns().map_or(Time::Moment(start_ns), lasting)
         });
         outcome = write(Row { member, label, event: event.clone(), time, timing, track });
     })?;

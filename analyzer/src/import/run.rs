@@ -75,6 +75,11 @@ impl Run {
 
     /// Refuses a run that has anything but summary files.
     pub fn expect_summaries(&self) -> Result<()> {
+        let about_unopened =
+            |warning: &&String| self.unopened.iter().any(|name| warning.contains(name));
+        if let Some(problem) = self.warnings.iter().find(about_unopened) {
+            bail!("{problem}");
+        }
         self.groups.iter().flatten().try_for_each(|input| {
             let path = input.source.path.display();
             ensure!(

@@ -123,6 +123,13 @@ pub struct AllocationStats {
 }
 
 impl AllocationStats {
+    /// Of allocating and releasing; `None` if there were events and none was timed.
+    pub fn total_ns(&self) -> Option<u64> {
+        let mut both = self.allocations;
+        both.merge(self.releases);
+        (both.count == 0 || both.count > self.untimed).then_some(both.total_ns)
+    }
+
     pub(super) fn record(&mut self, memory: &Memory) {
         add(&mut self.untimed, memory.time.total_ns().map_or(memory.time.count(), |_| 0));
         if memory.release {

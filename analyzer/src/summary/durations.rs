@@ -72,7 +72,9 @@ impl Durations {
         let ns = match time {
             Time::At(span) => span.duration_ns(),
             Time::Lasting(ns) | Time::Totals(Totals { count: 1, total_ns: Some(ns), .. }) => *ns,
-            Time::Unknown => return self.record_row(&Totals { count: 1, ..Totals::default() }),
+            Time::Moment(_) | Time::Unknown => {
+                return self.record_row(&Totals { count: 1, ..Totals::default() });
+            }
             Time::Totals(row) => return self.record_row(row),
         };
         add(&mut self.count, 1);

@@ -43,6 +43,8 @@ impl Span {
 pub enum Time {
     /// Once, on the process's time line, which host and devices share.
     At(Span),
+    /// Once, at this moment, for an unknown time.
+    Moment(u64),
     /// Once, at no known moment.
     Lasting(u64),
     /// Once, for an unknown time.
@@ -75,7 +77,7 @@ impl Time {
         match self {
             Self::At(span) => Some(span.duration_ns()),
             Self::Lasting(duration_ns) => Some(*duration_ns),
-            Self::Unknown => None,
+            Self::Moment(_) | Self::Unknown => None,
             Self::Totals(totals) => totals.total_ns,
         }
     }
@@ -84,6 +86,7 @@ impl Time {
     pub fn span(&self) -> Option<Span> {
         match self {
             Self::At(span) => Some(*span),
+            &Self::Moment(ns) => Some(Span { start_ns: ns, end_ns: ns }),
             _ => None,
         }
     }

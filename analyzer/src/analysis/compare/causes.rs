@@ -1,6 +1,5 @@
 //! What lies behind one part of a gap, in a clause or two.
 
-use super::story::listed;
 use super::{Comparison, Difference, Gap, NAME_WIDTH, Overview, Row};
 use crate::analysis::findings::{Finding, Kind};
 use crate::names::shorten;
@@ -219,5 +218,13 @@ fn remedy(finding: &Finding) -> String {
     match finding.saving_ns {
         Some(saving_ns) => format!("{}: about {}", finding.fix, duration(saving_ns)),
         None => finding.fix.clone(),
+    }
+}
+
+/// `a, b and c`
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
     }
 }

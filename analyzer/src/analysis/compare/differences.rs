@@ -3,11 +3,9 @@
 //! Launch counts and warm-up account for time by arithmetic. Of everything else we know only that
 //! it differs.
 
-use serde::Serialize;
-
 use super::gap::signed;
 use super::measures::Measure;
-use super::rows::Member;
+use super::member::{Difference, Member};
 use crate::trace::Metric;
 use crate::units::Unit;
 
@@ -16,31 +14,6 @@ const LEAST_FACTOR: f64 = 1.1;
 const LEAST_STEP: f64 = 0.05;
 /// A cause is listed when it accounts for this share of the slower kernel's time.
 const LEAST_CAUSE: f64 = 0.05;
-
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Difference {
-    pub metric: String,
-    pub baseline: f64,
-    pub value: f64,
-    /// How much of the variant's time less the baseline's this accounts for, if it can be shown.
-    pub explains_ns: Option<i64>,
-    #[serde(skip)]
-    pub label: String,
-    #[serde(skip)]
-    pub unit: Unit,
-}
-
-impl Difference {
-    /// `128 against 32`: the variant's value first, or else the baseline's.
-    pub fn values(&self, baseline_first: bool) -> String {
-        let [before, after] = [self.baseline, self.value].map(|value| self.unit.format(value));
-        if baseline_first {
-            format!("{before} against {after}")
-        } else {
-            format!("{after} against {before}")
-        }
-    }
-}
 
 pub fn differences(baseline: &Member, own: &Member) -> Vec<Difference> {
     let own_is_slower = own.total_ns >= baseline.total_ns;

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use super::NAME_WIDTH;
 use super::measures::Measure;
-use super::rows::{Member, Row};
+use super::member::Member;
+use super::rows::Row;
 use super::variant::Variant;
 use crate::analysis::ranks::Ranks;
 use crate::names::shorten;

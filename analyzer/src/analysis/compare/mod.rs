@@ -6,6 +6,8 @@ mod fairness;
 mod gap;
 pub mod gate;
 mod measures;
+mod member;
+mod overview;
 mod rows;
 mod story;
 #[cfg(test)]
@@ -14,13 +16,15 @@ mod variant;
 
 use serde::ser::{Serialize, Serializer};
 
-pub use differences::Difference;
+pub use causes::listed;
 pub use fairness::Warning;
 pub use gap::{Basis, Breakdown, Gap};
 pub use measures::Measure;
-pub use rows::{Member, Row};
-pub use story::{STEADY_FACTOR, listed};
-pub use variant::{Overview, Traffic, Variant};
+pub use member::{Difference, Member};
+pub use overview::{Overview, Traffic};
+pub use rows::Row;
+pub use story::STEADY_FACTOR;
+pub use variant::Variant;
 
 use super::findings::{self, Finding};
 use super::matching::{self, Group, Pins};

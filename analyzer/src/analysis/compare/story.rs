@@ -1,6 +1,6 @@
 //! The opening sentences: how much slower or faster, where the gap is, and what to do about it.
 
-use super::causes::Contest;
+use super::causes::{Contest, listed};
 use super::{ByLabel, Comparison, Gap, Overview};
 use crate::stats::{NEGLIGIBLE, Verdict};
 use crate::summary::Activity;
@@ -179,12 +179,4 @@ fn explanation(contest: &Contest) -> Vec<String> {
 
 fn capitalized(sentence: &str) -> String {
     sentence.strip_prefix("in ").map_or_else(|| sentence.to_owned(), |rest| format!("In {rest}"))
-}
-
-/// `a, b and c`
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => items.concat(),
-    }
 }

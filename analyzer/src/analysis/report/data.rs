@@ -192,8 +192,6 @@ pub struct AllocationRow {
 
 impl Allocations {
     pub fn of(summary: &Summary) -> Self {
-        let time_of =
-            |of: &AllocationStats| of.allocations.total_ns.saturating_add(of.releases.total_ns);
         let mut all = AllocationStats::default();
         let mut sites = Vec::new();
         for (key, stats) in &summary.allocations {
@@ -208,7 +206,7 @@ impl Allocations {
                 count: stats.allocations.count,
                 bytes: stats.volume.bytes(),
                 releases: stats.releases.count,
-                total_ns: Some(time_of(stats)).filter(|&ns| ns > 0),
+                total_ns: stats.total_ns(),
             });
         }
         if sites.is_empty() && !summary.observed().allocations {
@@ -220,8 +218,7 @@ impl Allocations {
             count: Some(all.allocations.count),
             bytes: all.volume.bytes(),
             releases: Some(all.releases.count),
-            // Some runtimes report an allocation as an instant.
-            total_ns: Some(time_of(&all)).filter(|&ns| ns > 0 || all.allocations.count == 0),
+            total_ns: all.total_ns(),
             peak_bytes: devices.filter_map(|device| device.peak_bytes).max(),
             sites,
         }

@@ -153,7 +153,7 @@ fn geometries(stats: &KernelStats) -> Vec<GeometryRow> {
 fn counters(stats: &KernelStats) -> BTreeMap<String, f64> {
     let key = |metric: &Metric| match metric {
         Metric::Stall(reason) => Some(format!("stall_{reason}")),
-        _ => Some(serde_json::to_value(metric).ok()?.as_str()?.to_owned()),
+        _ => crate::units::word(metric),
     };
     stats.counters.keys().filter_map(|metric| key(metric).zip(stats.metric(metric))).collect()
 }

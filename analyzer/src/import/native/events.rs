@@ -112,9 +112,14 @@ impl<'a> Translator<'a> {
     }
 
     fn memory(&mut self, memory: &wire::Memory, catalog: &mut Catalog) -> Option<Memory> {
+        let time = self.time(memory.start_ns, memory.end_ns, false)?;
         Some(Memory {
-            // One with no duration still has its moment, which peak memory needs.
-            time: self.time(memory.start_ns, memory.end_ns, false)?,
+            // Some runtimes report an allocation as an instant. Peak memory needs its moment.
+            time: if memory.untimed || memory.start_ns == memory.end_ns {
+                Time::Moment(memory.start_ns)
+            } else {
+                time
+            },
             release: memory.release,
             kind: memory.kind.unwrap_or_default(),
             site: memory.site.map(|site| self.sites.site(Some(site), catalog)),

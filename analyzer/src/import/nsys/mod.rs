@@ -14,7 +14,7 @@ use super::origin::{Origin, Rank};
 use super::progress::Meter;
 use super::source::Source;
 use crate::trace::{
-    DeviceId, Event, Geometry, KernelId, Launch, Memory, MemoryKind, Model, Resources, Track,
+    DeviceId, Event, Geometry, KernelId, Launch, Memory, MemoryKind, Model, Resources, Time, Track,
     Transfer, TransferKind,
 };
 use openacc::Directives;
@@ -136,6 +136,7 @@ impl Reader<'_> {
             }
             Activity::Memory => {
                 capture.observe(Facet::Allocations);
+                let time = time.span().map_or(time, |span| Time::Moment(span.start_ns));
                 Event::Memory(Memory { time, track, ..memory(record) })
             }
             Activity::Directive => self.directives.event(record, track, self.strings, capture)?,

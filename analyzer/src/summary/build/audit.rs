@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::ledger::{Operation, Verb};
+use super::operation::{Operation, Verb};
 use super::rows::RowId;
 use crate::summary::{Merge, Waste, WasteStats};
 use crate::trace::TransferKind;

@@ -1,8 +1,7 @@
 //! Follows one device through the sweep: when it was busy, and what went on when it was not.
 
-use super::interval::{Interval, Layer};
+use super::interval::{Interval, Layer, Union};
 use super::rows::{RowId, Subjects};
-use super::sweep::Union;
 use crate::summary::{Activity, Gap, Load, Merge, Partition, Subject, Tally};
 use crate::trace::Span;
 

@@ -73,3 +73,18 @@ impl Interval {
         }
     }
 }
+
+/// The length of a union of spans that come in order of start.
+#[derive(Default, Clone, Copy)]
+pub struct Union {
+    pub reach: u64,
+    pub total_ns: u64,
+}
+
+impl Union {
+    #[inline]
+    pub fn cover(&mut self, span: Span) {
+        self.total_ns += span.end_ns.saturating_sub(span.start_ns.max(self.reach));
+        self.reach = self.reach.max(span.end_ns);
+    }
+}

@@ -10,6 +10,7 @@ mod intake;
 mod interval;
 mod launches;
 mod ledger;
+mod operation;
 mod rows;
 mod selection;
 mod sketch;

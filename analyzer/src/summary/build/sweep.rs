@@ -1,7 +1,7 @@
 //! One pass over a process's intervals in order of start, handing out each nanosecond once.
 
 use super::idle::Watch;
-use super::interval::{Interval, Layer};
+use super::interval::{Interval, Layer, Union};
 use super::rows::{RowId, Subjects};
 use crate::summary::{Activity, Load, Partition};
 use crate::trace::Span;
@@ -26,21 +26,6 @@ pub struct Sweep<'a> {
     pub partition: Partition,
     /// By row: how long it alone kept the process from being shorter.
     pub exposed_ns: Vec<u64>,
-}
-
-/// The length of a union of spans that come in order of start.
-#[derive(Default, Clone, Copy)]
-pub struct Union {
-    pub reach: u64,
-    pub total_ns: u64,
-}
-
-impl Union {
-    #[inline]
-    pub fn cover(&mut self, span: Span) {
-        self.total_ns += span.end_ns.saturating_sub(span.start_ns.max(self.reach));
-        self.reach = self.reach.max(span.end_ns);
-    }
 }
 
 impl<'a> Sweep<'a> {

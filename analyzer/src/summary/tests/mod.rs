@@ -1,6 +1,7 @@
 //! Runs written out event by event, for tests of summaries and of what is built on them.
 
 mod data;
+mod stored;
 mod time;
 mod window;
 

@@ -44,7 +44,6 @@ pub fn table(rows: &[KernelRow]) -> Table {
     table
 }
 
-/// An enum's name in JSON.
 fn word(value: impl Serialize) -> Cell {
-    Cell::maybe_text(serde_json::to_value(value).ok().as_ref().and_then(|name| name.as_str()))
+    Cell::maybe_text(crate::units::word(value))
 }

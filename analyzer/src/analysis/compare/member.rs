@@ -1,0 +1,150 @@
+//! One variant's share of a row.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::measures::{Measure, measures};
+use super::variant::{Variant, mean, warm_up_ns};
+use crate::analysis::matching::{Grounds, Group};
+use crate::names::KernelName;
+use crate::stats::Ratio;
+use crate::summary::{Durations, KernelStats, Setup, saturating_sum};
+use crate::trace::{Kernel, Model, Placement, Timing};
+use crate::units::Unit;
+
+/// A variant's kernels in one row. Counts and times are means over its repeats.
+#[derive(Debug, Serialize)]
+pub struct Member {
+    /// Like `raw_names`, heaviest first. What describes a single kernel describes that one.
+    pub names: Vec<String>,
+    pub raw_names: Vec<String>,
+    #[serde(flatten)]
+    pub grounds: Grounds,
+    pub model: Option<Model>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub timing: Timing,
+    pub launches: u64,
+    pub total_ns: Option<u64>,
+    pub median_ns: Option<u64>,
+    /// The part of `total_ns` that first launches took beyond a usual one.
+    pub warmup_ns: Option<u64>,
+    #[serde(flatten)]
+    pub ratio: Ratio,
+    /// The ratio without warm-up on either side.
+    pub steady_ratio: Option<f64>,
+    #[serde(rename = "metrics", serialize_with = "by_key")]
+    pub measures: BTreeMap<Measure, f64>,
+    /// From the baseline's member, the likeliest reason for a gap first.
+    pub differences: Vec<Difference>,
+    /// How often the whole set of kernels ran: a reduction's second stage adds nothing.
+    #[serde(skip)]
+    pub rounds: u64,
+    #[serde(skip)]
+    pub setup: Setup,
+    /// Of the heaviest kernel, over all repeats.
+    #[serde(skip)]
+    pub durations: Durations,
+    #[serde(skip)]
+    pub(super) times_ns: Option<Vec<u64>>,
+    #[serde(skip)]
+    pub(super) name: KernelName,
+}
+
+fn by_key<S: serde::Serializer>(
+    measures: &BTreeMap<Measure, f64>,
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    to.collect_map(measures.iter().map(|(measure, value)| (measure.key(), value)))
+}
+
+impl Member {
+    pub(super) fn new(variant: &Variant, index: usize, group: &Group) -> Option<Self> {
+        let mut parts: Vec<&(Kernel, KernelStats)> =
+            group.of(index).map(|at| &variant.kernels[at]).collect();
+        parts.sort_by_key(|(_, stats)| std::cmp::Reverse(stats.durations.sum_ns()));
+        let (kernel, heaviest) = *parts.first()?;
+        let names: Vec<_> = parts.iter().map(|(kernel, _)| KernelName::of(kernel)).collect();
+        let stats: Vec<_> = parts.iter().map(|(_, stats)| stats).collect();
+        let each_run = |value: fn(&KernelStats) -> Option<u64>| {
+            variant.each(|run| {
+                let present = parts.iter().filter_map(|(kernel, _)| run.kernels.get(kernel));
+                present.map(value).try_fold(0u64, |sum, part| Some(sum.saturating_add(part?)))
+            })
+        };
+        let per_run = |count: u64| {
+            count.saturating_add(variant.runs.len() as u64 / 2) / variant.runs.len() as u64
+        };
+        let rounds = stats.iter().map(|stats| stats.launches()).max()?;
+        let times_ns = each_run(|stats| stats.durations.total_ns());
+        Some(Self {
+            raw_names: parts.iter().map(|(kernel, _)| kernel.raw_name.clone()).collect(),
+            grounds: group.grounds(Some(index)),
+            model: kernel.model,
+            file: kernel.location.file.clone(),
+            line: names[0].line,
+            timing: stats.iter().map(|stats| stats.timing()).max()?,
+            launches: per_run(saturating_sum(stats.iter().map(|stats| stats.launches()))),
+            total_ns: times_ns.as_deref().map(mean),
+            median_ns: heaviest.durations.median_ns(),
+            warmup_ns: each_run(warm_up_ns).as_deref().map(mean),
+            ratio: Ratio::default(),
+            steady_ratio: None,
+            measures: measures(&stats, rounds),
+            differences: Vec::new(),
+            rounds: per_run(rounds),
+            setup: heaviest.dominant().map(|of| of.setup).unwrap_or_default(),
+            durations: heaviest.durations.clone(),
+            times_ns,
+            name: names[0].clone(),
+            names: names.into_iter().map(|name| name.readable).collect(),
+        })
+    }
+
+    /// Its name says where it is but not what it does: `main:42`.
+    pub(super) fn is_anonymous(&self) -> bool {
+        self.name.enclosed && ["", "main"].contains(&self.name.base())
+    }
+
+    /// `dot:31 +1` where a second kernel counts with it.
+    pub fn label(&self) -> String {
+        match self.names.len() {
+            1 => self.names[0].clone(),
+            parts => format!("{} +{}", self.names[0], parts - 1),
+        }
+    }
+
+    pub fn on_host(&self) -> bool {
+        self.setup.placement != Placement::Device
+    }
+
+    pub fn steady_ns(&self) -> Option<u64> {
+        Some(self.total_ns?.saturating_sub(self.warmup_ns.unwrap_or(0)))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Difference {
+    pub metric: String,
+    pub baseline: f64,
+    pub value: f64,
+    /// How much of the variant's time less the baseline's this accounts for, if it can be shown.
+    pub explains_ns: Option<i64>,
+    #[serde(skip)]
+    pub label: String,
+    #[serde(skip)]
+    pub unit: Unit,
+}
+
+impl Difference {
+    /// `128 against 32`: the variant's value first, or else the baseline's.
+    pub fn values(&self, baseline_first: bool) -> String {
+        let [before, after] = [self.baseline, self.value].map(|value| self.unit.format(value));
+        if baseline_first {
+            format!("{before} against {after}")
+        } else {
+            format!("{after} against {before}")
+        }
+    }
+}
