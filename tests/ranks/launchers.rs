@@ -140,4 +140,10 @@ fn a_program_run_again_is_another_job_unless_one_recording_ran_it() {
     }
     assert_eq!(jobs("preloaded"), json!([1, 1]));
     assert_eq!(jobs("recorded"), json!([2, 2]));
+    let last = json_of(&mut command("report --job last", [sandbox.path("recorded")]));
+    assert_has(&last, json!({"processes": 2, "warnings": []}));
+
+    succeed(sandbox.preloaded("sh", "script").args(["-c", "$0 && $0 fork"]).arg(&program));
+    assert_eq!(jobs("script"), json!([3]));
+    assert_says(&report(sandbox.path("script"))["warnings"].to_string(), "ran one after another");
 }

@@ -68,11 +68,18 @@ impl Request {
         if !stored_windows.is_empty() {
             refuse_doubles(&summary)?;
         }
-        if summary.mixes_jobs() {
+        let jobs = if summary.sums_all_jobs { Vec::new() } else { summary.jobs() };
+        if jobs.iter().any(|job| job.is_doubtful) {
+            summary.warnings.insert(format!(
+                "{name} holds programs that ran one after another, which are summed here; if they \
+                 are separate runs, name one trace"
+            ));
+        }
+        if jobs.len() > 1 {
             summary.warnings.insert(format!(
                 "{name} holds {}, which are summed here; `report` and `compare` pick one with \
                  `--job NAME` or `--job last`",
-                jobs::names(&summary.jobs())
+                jobs::names(&jobs)
             ));
         }
         summary
@@ -85,8 +92,16 @@ impl Request {
     pub fn to_store(&self, run: &Run, name: &str) -> Result<Summary> {
         let summary = self.gather(run, name)?.summary;
         refuse_doubles(&summary)?;
-        // What ties processes into one job may lie in another shard.
-        if summary.shards.missing().is_none() && summary.mixes_jobs() {
+        // What a window selects, and what ties processes into one job, may lie in another shard.
+        if summary.shards.missing().is_some() {
+            return Ok(summary);
+        }
+        ensure!(
+            summary.window.is_whole() || summary.wall_ns() > Some(0),
+            "{name}: nothing of it lies in {}",
+            summary.window.options()
+        );
+        if summary.mixes_jobs() {
             let jobs = summary.jobs();
             let mut rows = summary.processes.array_windows();
             let twice = rows.find(|[one, next]| {

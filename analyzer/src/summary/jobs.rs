@@ -18,6 +18,8 @@ pub struct Job {
     /// The places of its processes, the earliest first.
     pub members: Vec<usize>,
     pub start_unix_ns: Option<u64>,
+    /// Its programs ran one after another, and nothing says that they belong together.
+    pub is_doubtful: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,6 +74,7 @@ struct Draft<'a> {
     members: Vec<Member<'a>>,
     by_rank: BTreeMap<Option<u32>, Vec<Member<'a>>>,
     end_ns: u64,
+    is_doubtful: bool,
 }
 
 /// By start. Each process comes with its lifetime.
@@ -112,13 +115,37 @@ pub(super) fn tell_apart<'a>(
             name: id.unwrap_or_else(|| format!("run-{number}")),
             members: draft.members.iter().map(|member| member.place).collect(),
             start_unix_ns: ran.map(|span| span.start_ns),
+            is_doubtful: draft.is_doubtful,
         }
     };
     drafts.iter().zip(1..).map(job).collect()
 }
 
+impl Member<'_> {
+    /// Whether it belongs with the earlier processes of its rank, however late it started.
+    fn is_tied_to(&self, peers: &[Member]) -> bool {
+        /// A pid that comes back later than this was used again, not kept by `exec`.
+        const LONGEST_EXEC_NS: u64 = 2_000_000_000;
+        let Process { host, pid, rank, job, command, forked, .. } = self.process;
+        let is_exec_of = |peer: &Member| {
+            let pause_ns =
+                peer.ran.zip(self.ran).map(|(old, new)| new.start_ns.checked_sub(old.end_ns));
+            (host, pid) == (&peer.process.host, &peer.process.pid)
+                && pid.is_some()
+                && pause_ns.flatten().is_some_and(|ns| ns < LONGEST_EXEC_NS)
+        };
+        // Without a rank or a command line, there is nothing to tell runs apart by.
+        *forked
+            || rank.is_none() && (command.is_empty() || job.as_deref().is_some_and(is_recording))
+            || peers.iter().any(is_exec_of)
+    }
+}
+
 impl<'a> Draft<'a> {
     fn add(&mut self, member: Member<'a>) {
+        let peers = self.by_rank.get(&None).filter(|_| member.process.rank.is_none());
+        self.is_doubtful |=
+            peers.is_some_and(|peers| !member.is_tied_to(peers)) && self.ended_before(&member);
         self.members.push(member);
         self.by_rank.entry(member.process.rank).or_default().push(member);
         self.end_ns = self.end_ns.max(member.ran.map_or(u64::MAX, |span| span.end_ns));
@@ -137,7 +164,7 @@ impl<'a> Draft<'a> {
             return false;
         }
         let is_same_command = |peer: &Member| peer.process.command == process.command;
-        if process.forked {
+        if new.is_tied_to(peers) {
             true
         } else if process.rank.is_some() {
             // A rank may start a helper, but nothing else can hold its place.
@@ -149,9 +176,7 @@ impl<'a> Draft<'a> {
                 && owner.process.host == process.host
                 && !is_same_command(owner)
         } else {
-            process.job.as_deref().is_some_and(is_recording)
-                || process.command.is_empty()
-                || !(self.ended_before(new) && peers.iter().any(is_same_command))
+            !(self.ended_before(new) && peers.iter().any(is_same_command))
         }
     }
 }

@@ -186,6 +186,6 @@ fn absurd_times_do_not_overflow() {
         .launch("kernel", at(5, u64::MAX))
         .launch("kernel", at(9, 3));
     script.copy(HostToDevice, at(u64::MAX - 1, u64::MAX), 1, None).end(u64::MAX);
-    let report = crate::analysis::report::Report::of(&script.summary(), Default::default());
+    let report = crate::analysis::report::Report::of(&script.summary());
     assert_eq!((report.totals.kernel_ns, report.totals.utilization), (Some(u64::MAX), Some(1.0)));
 }
