@@ -19,7 +19,7 @@ pub struct JobRow {
 
 /// By start.
 pub fn job_rows(summary: &Summary) -> Vec<JobRow> {
-    let row = |Job { name, members, start_unix_ns }| {
+    let row = |Job { name, members, start_unix_ns, .. }| {
         let rows: Vec<_> = members.iter().map(|&member| &summary.processes[member]).collect();
         JobRow {
             name,

@@ -36,7 +36,14 @@ pub fn recognises(head: &[u8]) -> bool {
 
 /// Reads one trace as one process. `open` gives its bytes from the start, for each pass.
 pub fn read(path: &Path, open: Open, feed: &mut Feed) -> Result<()> {
-    let index = Index::read(open()?)?;
+    const SECOND_LOOKS: usize = 2;
+    let mut index = Index::read(open()?)?;
+    // A running job writes over its last block, which looks like damage to a pass that is just there.
+    for _ in 0..SECOND_LOOKS {
+        if !index.has_ended() && !index.is_circling() && index.damaged_bytes > 0 {
+            index = Index::read(open()?)?;
+        }
+    }
     if !index.is_circling() {
         return read_indexed(path, index, open, feed);
     }
