@@ -43,7 +43,7 @@ fn record_ends_as_the_program_did_and_leaves_a_trace_that_needs_no_binary() {
     std::fs::remove_file(sandbox.path("host")).unwrap();
     let report = report(sandbox.path("run"));
     assert_eq!(kernel(&report, "launch")["launches"], 11);
-    assert!(kernel(&report, "launch")["file"].as_str().unwrap().ends_with("hosts.c"));
+    assert!(kernel(&report, "launch")["file"].as_str().unwrap().ends_with("directives.c"));
 }
 
 #[test]
