@@ -14,14 +14,16 @@ use crate::backend::sycl;
 use crate::definitions::{self, c_bytes};
 use crate::recorder;
 
-const REMEMBERED: usize = 128;
+const SET_BITS: u32 = 6;
 
 /// LLVM runs a module's constructors and destructors as kernels.
 const HELPER_PREFIX: &[u8] = b"nvptx$device$";
 
 /// The kernels seen in one buffer. Records of a kernel share their name's address, which is sure
 /// to hold only that long.
-pub struct Kernels([Option<Seen>; REMEMBERED]);
+///
+/// Two names that fall into one set both stay, or each would undo the other's template every time.
+pub struct Kernels([[Option<Seen>; 2]; 1 << SET_BITS]);
 
 #[derive(Clone, Copy)]
 struct Seen {
@@ -80,7 +82,7 @@ impl Shape {
 
 impl Kernels {
     pub fn new() -> Self {
-        Self([None; REMEMBERED])
+        Self([[None; 2]; _])
     }
 
     /// # Safety
@@ -92,7 +94,10 @@ impl Kernels {
         (start_ns, end_ns, untimed): (u64, u64, bool),
     ) {
         let (name, correlation, shape) = (kernel.name, kernel.correlation_id, Shape::of(kernel));
-        let seen = match &mut self.0[name.addr() / 16 % REMEMBERED] {
+        let set = name.addr().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - SET_BITS);
+        let [first, second] = &mut self.0[set];
+        let is_first = first.as_ref().is_none_or(|seen| seen.name == name);
+        let seen = match if is_first { first } else { second } {
             Some(seen) if seen.name == name => seen,
             slot => slot.insert(Seen {
                 name,
