@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,6 +60,8 @@ static void run_another_program(void) { execlp("echo", "echo", "replaced", NULL)
 /* Keeps the count of finished launches where it survives a kill. */
 static void launch_forever(const char *counter_file) {
     volatile long *finished = mmap(NULL, 8, PROT_WRITE, MAP_SHARED, open(counter_file, O_RDWR), 0);
+    /* An interrupted test must not leave it running. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (;; ++*finished)
         launch(1);
 }
