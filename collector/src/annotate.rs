@@ -6,10 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use gpucollect_format::definition::Definition;
 use gpucollect_format::event::Pause;
 
+use crate::c_text;
 use crate::guard::shielded;
+use crate::journal;
 use crate::ranges::RangeStack;
 use crate::recorder::{self, PAUSED_SINCE};
-use crate::{clock, definitions};
+use crate::{clock, lifecycle, session};
 
 thread_local! {
     static REGIONS: RangeStack = const { RangeStack::new() };
@@ -21,7 +23,7 @@ thread_local! {
 pub unsafe extern "C" fn gpucollect_v1_region_begin(name: *const c_char) {
     shielded(|| {
         // SAFETY: the caller's promise.
-        let name = unsafe { definitions::c_bytes(name) }.unwrap_or(b"(unnamed)");
+        let name = unsafe { c_text::c_bytes(name) }.unwrap_or(b"(unnamed)");
         REGIONS.with(|regions| regions.push(name));
     });
 }
@@ -42,7 +44,8 @@ pub extern "C" fn gpucollect_v1_stop() {
         let now_ns = clock::now();
         PAUSED_SINCE.fetch_min(now_ns, Relaxed);
         if !PAUSED_BEFORE.swap(true, Relaxed) {
-            definitions::add(Definition::FirstPause(now_ns));
+            journal::add(Definition::FirstPause(now_ns));
+            lifecycle::on_close_in_children_too(|| _ = session::running().inspect(|_| resume()));
         }
     });
 }
@@ -52,7 +55,7 @@ pub extern "C" fn gpucollect_v1_start() {
     shielded(resume);
 }
 
-pub fn resume() {
+fn resume() {
     let start_ns = PAUSED_SINCE.swap(u64::MAX, Relaxed);
     if start_ns != u64::MAX {
         recorder::emit(Pause { start_ns, end_ns: recorder::now() });

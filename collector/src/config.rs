@@ -5,10 +5,18 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::log::Level;
+use crate::libraries;
 
 const DEFAULT_BUFFER_MB: usize = 16;
 const BUFFER_MB: RangeInclusive<usize> = 1..=4096;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Off,
+    Warn,
+    Info,
+    Debug,
+}
 
 /// How large a trace may grow, in bytes.
 #[derive(Clone, Copy)]
@@ -80,8 +88,8 @@ impl Config {
 
 /// A module file and a job script may each preload a collector. The first one records.
 fn is_second_copy() -> bool {
-    let ours = crate::annotate::gpucollect_v1_start as *const () as usize;
-    crate::libraries::first_global(c"gpucollect_v1_start").is_some_and(|first| first != ours)
+    let first = libraries::first_global(c"gpucollect_v1_start");
+    first.is_some_and(|first| !libraries::is_own(first))
 }
 
 #[derive(Default)]

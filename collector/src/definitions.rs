@@ -1,32 +1,20 @@
 //! Names the sites, devices and runtimes that events refer to.
-//!
-//! Defining starts no trace. Definitions stay in memory, so a forked child's trace gets them too.
 
-use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use gpucollect_format::definition::{Definition, Device, DeviceId, Role, Runtime, Site, SiteId};
 use gpucollect_format::vocabulary::{DeviceProperties, Model};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::list::List;
-use crate::session;
+use crate::c_text::text;
+use crate::journal::{ALL, add};
 use crate::table::Table;
 
 /// Bounds our memory under a program that makes up a new name for every step.
 const MAX_NAMES: u32 = 50_000;
-const MAX_TEXT_BYTES: usize = 64 << 10;
 
-pub static ALL: List<Definition> = List::new();
 static SITES: AtomicU32 = AtomicU32::new(0);
 static HAS_KERNELS: AtomicBool = AtomicBool::new(false);
-
-pub fn add(definition: Definition) {
-    let definition = ALL.push(definition);
-    if let Some(session) = session::running() {
-        session.pool.keep_definition(definition);
-    }
-}
 
 /// Defines a new site; its `id` is filled in here. Cache the result, in a `Table` for instance.
 #[cold]
@@ -109,18 +97,4 @@ pub fn runtime(runtime: Runtime) {
     if !ALL.newest_first().any(|known| *known == definition) {
         add(definition);
     }
-}
-
-pub fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_TEXT_BYTES)]).into_owned()
-}
-
-/// The bytes of a C string that may be null.
-///
-/// # Safety
-/// `string` is null or ends in a zero byte, and outlives the result.
-#[inline]
-pub unsafe fn c_bytes<'a>(string: *const c_char) -> Option<&'a [u8]> {
-    // SAFETY: the caller's promise.
-    (!string.is_null()).then(|| unsafe { CStr::from_ptr(string) }.to_bytes())
 }

@@ -36,13 +36,6 @@ pub fn prepare_unwinder() {
     unsafe { _Unwind_Backtrace(stop_at_once, 0) };
 }
 
-/// Our copy of the standard library has its own hook, so a Rust host keeps its own.
-pub fn report_panics_as_warnings() {
-    std::panic::set_hook(Box::new(|panic| {
-        warn_once!("internal error, the trace may lack events: {panic}");
-    }));
-}
-
 #[derive(Clone, Copy)]
 pub struct SignalMask(libc::sigset_t);
 

@@ -6,7 +6,8 @@ use gpucollect_format::block::EXTENSION;
 use gpucollect_format::definition::Process;
 use gpucollect_format::launcher;
 
-use crate::{clock, definitions};
+use crate::c_text;
+use crate::clock;
 
 const MAX_ARGUMENTS: usize = 256;
 const MAX_ARGUMENT_BYTES: usize = 2048;
@@ -15,7 +16,7 @@ pub fn process(start_ns: u64) -> Process {
     let rank = launcher::rank();
     let argument = |argument: std::ffi::OsString| {
         let bytes = argument.as_encoded_bytes();
-        definitions::text(&bytes[..bytes.len().min(MAX_ARGUMENT_BYTES)])
+        c_text::text(&bytes[..bytes.len().min(MAX_ARGUMENT_BYTES)])
     };
     Process {
         collector_version: env!("CARGO_PKG_VERSION").into(),

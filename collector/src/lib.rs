@@ -5,6 +5,7 @@ mod log;
 
 mod annotate;
 mod backend;
+mod c_text;
 mod clock;
 mod config;
 mod content;
@@ -13,10 +14,12 @@ mod drain;
 mod environment;
 mod guard;
 mod identity;
+mod journal;
 mod libraries;
 mod lifecycle;
 mod list;
 mod local;
+mod open;
 mod ranges;
 mod recorder;
 mod ring;
@@ -37,7 +40,7 @@ extern "C" fn __asan_default_options() -> *const std::ffi::c_char {
 #[cfg_attr(test, allow(dead_code))]
 fn load() {
     guard::shielded(|| {
-        lifecycle::prepare();
+        session::prepare();
         backend::hook_in();
     });
 }

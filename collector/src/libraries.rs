@@ -11,7 +11,7 @@ use object::Endianness;
 use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
 use object::read::elf::NoteIterator;
 
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 
 pub struct Library {
     /// As the loader has it; empty for the program itself.
@@ -87,6 +87,10 @@ pub fn own_path() -> Option<&'static Path> {
     static PATH: OnceLock<Option<PathBuf>> = OnceLock::new();
     let find = || std::path::absolute(containing(own_address())?.path).ok();
     PATH.get_or_init(find).as_deref()
+}
+
+pub fn is_own(address: usize) -> bool {
+    containing(own_address()).is_some_and(|own| own.contains(address))
 }
 
 /// Whether a tool that a variable names is this library, or another copy of it.

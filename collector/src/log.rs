@@ -4,15 +4,8 @@ use std::fmt::Arguments;
 
 use gpucollect_format::definition::Definition;
 
-use crate::{config, definitions, guard};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Off,
-    Warn,
-    Info,
-    Debug,
-}
+use crate::config::{self, Level};
+use crate::{guard, journal};
 
 /// Warns the first time this line is reached. The trace keeps the warning for its reader.
 macro_rules! warn_once {
@@ -27,19 +20,19 @@ macro_rules! warn_once {
 
 macro_rules! info {
     ($($message:tt)*) => {
-        $crate::log::print($crate::log::Level::Info, format_args!($($message)*))
+        $crate::log::print($crate::config::Level::Info, format_args!($($message)*))
     };
 }
 
 macro_rules! debug {
     ($($message:tt)*) => {
-        $crate::log::print($crate::log::Level::Debug, format_args!($($message)*))
+        $crate::log::print($crate::config::Level::Debug, format_args!($($message)*))
     };
 }
 
 #[cold]
 pub fn warn(message: Arguments) {
-    definitions::add(Definition::Warning(message.to_string()));
+    journal::add(Definition::Warning(message.to_string()));
     print(Level::Warn, format_args!("warning: {message}"));
 }
 
@@ -52,4 +45,11 @@ pub fn print(level: Level, message: Arguments) {
     // One `write`, without the lock of Rust's stderr, which a fork could leave held.
     // SAFETY: the pointer and length are those of `line`.
     guard::without_signals(|| unsafe { libc::write(2, line.as_ptr().cast(), line.len()) });
+}
+
+/// Our copy of the standard library has its own hook, so a Rust host keeps its own.
+pub fn report_panics_as_warnings() {
+    std::panic::set_hook(Box::new(|panic| {
+        warn_once!("internal error, the trace may lack events: {panic}");
+    }));
 }

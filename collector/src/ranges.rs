@@ -1,42 +1,31 @@
 //! Nested, named ranges of one thread. Each annotation interface keeps a stack of its own.
 
-use std::cell::Cell;
-
 use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::Region;
 
+use crate::open::Open;
 use crate::{definitions, recorder};
 
 const MAX_DEPTH: usize = 64;
 
-/// For a `const` thread-local. Ranges past `MAX_DEPTH` are counted as dropped.
-pub struct RangeStack {
-    open: [Cell<(SiteId, u64)>; MAX_DEPTH],
-    depth: Cell<usize>,
-}
+/// For a `const` thread-local.
+pub struct RangeStack(Open<(SiteId, u64), MAX_DEPTH>);
 
 impl RangeStack {
     pub const fn new() -> Self {
-        Self { open: [const { Cell::new((SiteId(0), 0)) }; MAX_DEPTH], depth: Cell::new(0) }
+        Self(Open::new())
     }
 
     /// Returns the new range's level, from 0.
     pub fn push(&self, name: &[u8]) -> usize {
-        let level = self.depth.replace(self.depth.get() + 1);
-        if let Some(slot) = self.open.get(level) {
-            slot.set((site(name), recorder::now()));
-        }
-        level
+        self.0.begin(|_| Some((site(name), recorder::now())));
+        self.0.depth() - 1
     }
 
     /// Returns the ended range's level, or `None` if none was open.
     pub fn pop(&self) -> Option<usize> {
-        let level = self.depth.get().checked_sub(1)?;
-        self.depth.set(level);
-        match self.open.get(level).map(Cell::get) {
-            Some((site, start_ns)) => end(site, start_ns),
-            None => recorder::count_dropped(1),
-        }
+        let level = self.0.depth().checked_sub(1)?;
+        self.0.end().inspect(|&(site, start_ns)| end(site, start_ns));
         Some(level)
     }
 }

@@ -50,6 +50,8 @@ impl Origin {
 pub struct TransferOrigin {
     /// The variable and line.
     pub site: Option<SiteId>,
+    /// For a device whose records cannot tell.
+    pub direction: Option<TransferKind>,
     pub host_address: Option<u64>,
     /// Of an upload, under `GPUCOLLECT_HASH`.
     pub content_hash: Option<u64>,
@@ -93,7 +95,6 @@ impl<T: Copy> Nest<T> {
 thread_local! {
     static KERNEL: Nest<Origin> = const { Nest::new() };
     static TRANSFER: Nest<TransferOrigin> = const { Nest::new() };
-    static DIRECTION: Cell<Option<TransferKind>> = const { Cell::new(None) };
     static ALLOCATING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -143,16 +144,6 @@ pub fn enter_transfer(inner: TransferOrigin) {
     });
 }
 
-/// Says which way the open scope's copy goes, for a device whose records cannot tell.
-#[inline]
-pub fn set_direction(kind: TransferKind) {
-    DIRECTION.set(Some(kind));
-}
-
-pub fn direction() -> Option<TransferKind> {
-    DIRECTION.get()
-}
-
 /// For a device's back end, on the thread that enqueues a copy.
 #[inline]
 pub fn claim_transfer() -> Option<TransferOrigin> {
@@ -162,7 +153,6 @@ pub fn claim_transfer() -> Option<TransferOrigin> {
 /// Closes the scope and records nothing. Gives its origin if no one has claimed it.
 #[inline]
 pub fn close_transfer() -> Option<TransferOrigin> {
-    DIRECTION.set(None);
     TRANSFER.with(Nest::leave)
 }
 

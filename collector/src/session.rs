@@ -1,13 +1,18 @@
-//! The ring and trace of this process, started by its first event.
+//! The ring and trace of this process: started by its first event, forgotten in a forked child,
+//! and closed at exit.
 
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::path::Path;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::*};
 
 use gpucollect_format::definition::Definition;
+use gpucollect_format::pool::FOLDER;
 
 use crate::drain::Drain;
 use crate::ring::{Pool, Ring};
-use crate::{clock, config, definitions, identity, lifecycle, log};
+use crate::{clock, config, guard, identity, journal, libraries, lifecycle, log};
 
 pub struct Session {
     pub pool: &'static Pool,
@@ -41,7 +46,7 @@ pub fn get() -> Option<&'static Session> {
 }
 
 /// For the child of a `fork`, on kernels that cannot wipe the state themselves.
-pub fn forget() {
+fn forget() {
     let state = state();
     state.session.store(std::ptr::null_mut(), SeqCst);
     state.starter.store(0, SeqCst);
@@ -73,7 +78,7 @@ fn start_once() -> Option<&'static Session> {
     }
     let me = identity::thread_id();
     match state.starter.compare_exchange(0, me, SeqCst, SeqCst) {
-        Ok(_) => match crate::guard::shielded(|| start(state)) {
+        Ok(_) => match guard::shielded(|| start(state)) {
             Some(Ok(())) => {}
             failure => {
                 state.starter.store(FAILED, SeqCst);
@@ -93,14 +98,14 @@ fn start_once() -> Option<&'static Session> {
     running()
 }
 
-fn start(state: &State) -> std::io::Result<()> {
-    lifecycle::prepare();
-    crate::guard::prepare_unwinder();
+fn start(state: &State) -> io::Result<()> {
+    prepare();
+    guard::prepare_unwinder();
     let config = config::get();
     let process = identity::process(state.forked_ns.load(Relaxed));
     let trace_id = identity::new_trace_id();
     let path = config.output.join(identity::trace_name(&process, trace_id));
-    let (pool, ring, reader) = Pool::create(config.buffer_bytes, trace_id, &path)?.into_ring();
+    let (pool, ring, reader) = new_pool(config.buffer_bytes, trace_id, &path)?.into_ring();
     clock::calibrate();
     let opening =
         [Definition::Process(process), Definition::ClockPair(clock::pair_with_unix_time())];
@@ -108,12 +113,62 @@ fn start(state: &State) -> std::io::Result<()> {
     info!("recording to {}", path.display());
     let drain = Drain::start(pool, ring, reader, path, trace_id, opening.into())
         .inspect_err(|_| pool.unlink())?;
+    journal::mirror_to(|definition| {
+        _ = running().inspect(|session| session.pool.keep_definition(definition))
+    });
     state.session.store(Box::into_raw(Box::new(Session { pool, ring, drain })), SeqCst);
     // After the store, so that a racing definition is kept twice rather than never.
-    definitions::ALL
-        .since(None)
-        .into_iter()
-        .for_each(|definition| pool.keep_definition(definition));
+    journal::ALL.since(None).into_iter().for_each(|definition| pool.keep_definition(definition));
     config.complaints.iter().for_each(|complaint| log::warn(format_args!("{complaint}")));
     Ok(())
+}
+
+fn new_pool(bytes: usize, trace_id: u64, trace: &Path) -> io::Result<Pool> {
+    Pool::shared(bytes, trace_id, trace).or_else(|error| {
+        let warning = format!(
+            "no room for the ring in {FOLDER} ({error}); a kill would lose the last second"
+        );
+        // Under `ulimit -f` the one warning to print is that the trace has reached it.
+        match error.kind() {
+            io::ErrorKind::FileTooLarge => journal::add(Definition::Warning(warning)),
+            _ => warn_once!("{warning}"),
+        }
+        Pool::private(bytes)
+    })
+}
+
+unsafe extern "C" {
+    fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+/// Called by the constructor, or by the first event if a runtime beats the constructor.
+pub fn prepare() {
+    static DONE: AtomicBool = AtomicBool::new(false);
+    if DONE.swap(true, SeqCst) {
+        return;
+    }
+    clock::origin();
+    config::get();
+    libraries::loaded_at_start();
+    log::report_panics_as_warnings();
+    // A handler registered before `main` runs after every ELF destructor, which `atexit` from a
+    // library would not. So launches from exit handlers and destructors are still recorded.
+    // SAFETY: the handlers are functions of this library, which is never unloaded.
+    unsafe {
+        on_exit(close, std::ptr::null_mut());
+        libc::pthread_atfork(None, None, Some(forked));
+    }
+}
+
+extern "C" fn forked() {
+    guard::shielded(forget);
+}
+
+extern "C" fn close(_status: c_int, _: *mut c_void) {
+    guard::shielded(|| {
+        lifecycle::close();
+        if let Some(session) = running() {
+            session.drain.close();
+        }
+    });
 }

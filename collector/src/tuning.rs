@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use gpucollect_format::definition::{Definition, SiteId};
 use gpucollect_format::tuning::{Entry, Knobs, Setting, Target, Tunable, TuningFile, VERSION};
 
-use crate::{config, definitions, libraries, lifecycle};
+use crate::journal;
+use crate::{config, libraries, lifecycle};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
@@ -48,7 +49,7 @@ pub fn setting(kernel: Kernel) -> Option<&'static Setting> {
         },
         device: kernel.device.unwrap_or_else(|| machine().into()),
     };
-    definitions::add(Definition::Tunable(Tunable {
+    journal::add(Definition::Tunable(Tunable {
         site: kernel.site,
         target: target.clone(),
         knobs: kernel.knobs,

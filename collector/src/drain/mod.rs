@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use gpucollect_format::definition::Definition;
 
+use crate::config::Level;
 use crate::guard::{self, SignalMask};
 use crate::ring::{Pool, Reader, Ring};
 use crate::{clock, lifecycle, log};
@@ -121,7 +122,7 @@ impl Drain {
         if let Some(trouble) = self.trouble.get()
             && !self.trouble_told.swap(true, SeqCst)
         {
-            log::print(log::Level::Warn, format_args!("warning: {trouble}"));
+            log::print(Level::Warn, format_args!("warning: {trouble}"));
         }
     }
 }

@@ -11,7 +11,7 @@ use object::elf::{FileHeader64, SHT_DYNSYM, SHT_SYMTAB, STT_FUNC};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 use object::{Endianness, ReadCache};
 
-use crate::definitions::text;
+use crate::c_text::text;
 
 pub fn resolve(definitions: &[&Definition]) -> Vec<Definition> {
     let mut by_module: BTreeMap<&str, Vec<(SiteId, &Code)>> = BTreeMap::new();

@@ -12,9 +12,10 @@ use super::cap::Cap;
 use super::flight::FlightRecorder;
 use super::store::Store;
 use super::{Drain, symbols};
+use crate::clock;
 use crate::config::{self, SizeLimit};
+use crate::journal;
 use crate::ring::Reader;
-use crate::{clock, definitions};
 
 /// The program's threads never wake us, since that is a system call. At the highest rates they
 /// fill about 1.5 MiB between two looks.
@@ -117,7 +118,7 @@ impl Writer {
 impl Output {
     /// Definitions go first, so that a file cut anywhere names the events it has.
     fn save(&mut self, pieces: &[(Piece, &[u8])]) -> io::Result<()> {
-        let new = definitions::ALL.since(self.last_seen);
+        let new = journal::ALL.since(self.last_seen);
         self.last_seen = new.last().copied().or(self.last_seen);
         self.unsaved.extend(new.iter().copied().cloned());
         self.unsaved.extend(symbols::resolve(&new));

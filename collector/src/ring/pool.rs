@@ -15,7 +15,7 @@ use gpucollect_format::pool::*;
 
 use super::chunk::Chunk;
 use super::{Reader, Ring};
-use crate::{definitions, guard, log};
+use crate::guard;
 
 const _: () = assert!(
     size_of::<Chunk>() == CHUNK_BYTES
@@ -34,24 +34,12 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn create(bytes: usize, trace_id: u64, trace: &Path) -> io::Result<Self> {
+    pub fn shared(bytes: usize, trace_id: u64, trace: &Path) -> io::Result<Self> {
         // SAFETY: the call has no arguments and cannot fail.
         let path = path(unsafe { libc::geteuid() }, trace_id);
-        match guard::without_signals(|| map_shared(&path, bytes)) {
-            Ok(base) => Ok(Self::lay_out(base, bytes, trace_id, trace, Some(path))),
-            Err(error) => {
-                let _ = std::fs::remove_file(&path);
-                let warning = format!(
-                    "no room for the ring in {FOLDER} ({error}); a kill would lose the last second"
-                );
-                // Under `ulimit -f` the one warning to print is that the trace has reached it.
-                match error.kind() {
-                    io::ErrorKind::FileTooLarge => definitions::add(Definition::Warning(warning)),
-                    _ => log::warn(format_args!("{warning}")),
-                }
-                Self::private(bytes)
-            }
-        }
+        let base = guard::without_signals(|| map_shared(&path, bytes))
+            .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
+        Ok(Self::lay_out(base, bytes, trace_id, trace, Some(path)))
     }
 
     pub fn private(bytes: usize) -> io::Result<Self> {

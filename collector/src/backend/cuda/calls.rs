@@ -15,6 +15,7 @@ use super::library::Cupti;
 use super::{devices, tally};
 use crate::backend::parked::Parked;
 use crate::backend::sycl;
+use crate::c_text;
 use crate::guard::shielded;
 use crate::scope::{self, Origin};
 use crate::{content, definitions, recorder};
@@ -100,7 +101,7 @@ impl Followed {
                 if attachment.has_sycl {
                     // A SYCL kernel's source line can be had only on this thread.
                     // SAFETY: in a launch, this is null or the kernel's name.
-                    unsafe { definitions::c_bytes(data.symbol_name) }.and_then(sycl::kernel_site);
+                    unsafe { c_text::c_bytes(data.symbol_name) }.and_then(sycl::kernel_site);
                 }
             }
             // SAFETY: the caller's promise.

@@ -11,7 +11,8 @@ use super::abi::Kernel;
 use super::calls::LAUNCHES;
 use super::devices;
 use crate::backend::sycl;
-use crate::definitions::{self, c_bytes};
+use crate::c_text::c_bytes;
+use crate::definitions;
 use crate::recorder;
 
 const SET_BITS: u32 = 6;

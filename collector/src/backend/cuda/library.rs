@@ -5,7 +5,7 @@ use std::ffi::{c_char, c_void};
 use libloading::os::unix::Library;
 
 use super::abi::*;
-use crate::definitions::{c_bytes, text};
+use crate::c_text::{c_bytes, text};
 
 function_table! {
     Cupti {

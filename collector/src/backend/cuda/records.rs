@@ -7,8 +7,9 @@ use super::abi::*;
 use super::calls::COPIES;
 use super::devices;
 use super::kernels::Kernels;
+use crate::c_text::{self, c_bytes};
 use crate::clock::ForeignClock;
-use crate::definitions::{self, c_bytes};
+use crate::definitions;
 use crate::recorder;
 
 /// Reads the records of one buffer.
@@ -168,7 +169,7 @@ unsafe fn describe(device: &Device) {
     let uuid = if device.is_mig_enabled != 0 { device.mig_uuid } else { device.uuid };
     let properties = DeviceProperties {
         // SAFETY: the caller's promise.
-        name: unsafe { c_bytes(device.name) }.map(definitions::text),
+        name: unsafe { c_bytes(device.name) }.map(c_text::text),
         vendor: Some(Vendor::Nvidia),
         architecture: known(device.compute_capability_major)
             .map(|major| format!("sm_{major}{}", device.compute_capability_minor)),

@@ -6,7 +6,7 @@
 use std::ffi::c_char;
 
 use crate::backend::interpose::{Frame, Symbol, note_unload};
-use crate::definitions::{c_bytes, text};
+use crate::c_text::{c_bytes, text};
 use crate::libraries::{self, Library};
 use crate::table::Table;
 

@@ -2,6 +2,8 @@
 
 pub mod images;
 
+use std::ffi::{CStr, c_int};
+
 use gpucollect_format::definition::{Role, Runtime, Site, SiteId};
 use gpucollect_format::vocabulary::Model;
 
@@ -29,6 +31,19 @@ pub fn data_site(return_address: usize, model: Model) -> SiteId {
             ..Site::default()
         })
     })
+}
+
+/// An OpenMP routine that takes nothing and returns a number.
+pub type Query = unsafe extern "C" fn() -> c_int;
+
+/// The routine of the runtime that `function` reaches through `entry_point`.
+#[cold]
+pub fn query(function: usize, entry_point: usize, name: &CStr) -> Option<Query> {
+    // The entry point may be another tool's, and not the runtime's.
+    let beside = libraries::containing(entry_point).and_then(|runtime| runtime.symbol(name));
+    let routine = beside.or_else(|| libraries::next_for(function, name))?;
+    // SAFETY: the callers name only routines of this signature.
+    Some(unsafe { std::mem::transmute::<usize, Query>(routine) })
 }
 
 /// libgomp tells no one of its transfers, nor its version beyond its file's name.

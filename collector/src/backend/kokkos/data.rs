@@ -6,8 +6,9 @@ use gpucollect_format::definition::{Definition, Role, SiteId};
 use gpucollect_format::event::{Memory, Transfer};
 use gpucollect_format::vocabulary::{MemoryKind, Model, TransferKind};
 
-use super::open::Open;
 use crate::definitions::{self, NamedCall};
+use crate::journal;
+use crate::open::Open;
 use crate::scope::{self, TransferOrigin};
 use crate::{content, recorder};
 
@@ -82,7 +83,7 @@ fn device_records_allocations() -> bool {
         }
         _ => false,
     };
-    if !FOUND.load(Relaxed) && definitions::ALL.newest_first().any(records) {
+    if !FOUND.load(Relaxed) && journal::ALL.newest_first().any(records) {
         FOUND.store(true, Relaxed);
     }
     FOUND.load(Relaxed)
@@ -119,6 +120,7 @@ pub fn begin_copy(from: View, to: View, bytes: u64) {
                 let content_hash = (kind == TransferKind::HostToDevice).then(hash).flatten();
                 scope::enter_transfer(TransferOrigin {
                     site: variable(named.label),
+                    direction: None,
                     host_address,
                     content_hash,
                 });

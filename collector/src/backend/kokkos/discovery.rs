@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::guard::shielded;
 use crate::{config, libraries};
 

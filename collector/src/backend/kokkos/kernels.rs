@@ -6,8 +6,9 @@ use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::{Call, Launch};
 use gpucollect_format::vocabulary::{CallKind, Model};
 
-use super::open::Open;
 use crate::definitions::{self, NamedCall};
+use crate::local::Here;
+use crate::open::Open;
 use crate::recorder;
 use crate::scope::{self, Origin};
 
@@ -46,6 +47,7 @@ struct Kernel {
     has_scope: bool,
 }
 
+// Stacks, because the ids that Kokkos offers are left to the user's own tool.
 thread_local! {
     static KERNELS: Open<Kernel> = const { Open::new() };
     static FENCES: Open<(SiteId, u64)> = const { Open::new() };
@@ -62,7 +64,7 @@ pub fn begin(label: &[u8], execution_space: u32) {
     let role = if is_helper { Role::HelperKernel } else { Role::Kernel };
     let site = definitions::named(role, Some(Model::Kokkos), label);
     let on_host = is_host(execution_space);
-    kernels().begin(
+    KERNELS.here().begin(
         #[inline(always)]
         |has_scope| {
             if has_scope {
@@ -76,7 +78,7 @@ pub fn begin(label: &[u8], execution_space: u32) {
 #[inline(always)]
 pub fn end(pattern: Pattern) {
     let end_ns = recorder::now();
-    let Some(Kernel { site, start_ns, on_host, has_scope }) = kernels().end() else { return };
+    let Some(Kernel { site, start_ns, on_host, has_scope }) = KERNELS.here().end() else { return };
     if has_scope && scope::close_kernel().is_none() {
         return record_claimed(pattern, start_ns, end_ns);
     }
@@ -95,13 +97,6 @@ pub fn end(pattern: Pattern) {
 #[inline(never)]
 fn record_claimed(pattern: Pattern, start_ns: u64, end_ns: u64) {
     scope::emit_call(CallKind::Launch, &CALLS[pattern as usize], start_ns, end_ns);
-}
-
-/// Unlike `with`, this is always inlined.
-#[inline(always)]
-fn kernels<'a>() -> &'a Open<Kernel> {
-    // SAFETY: the value has no destructor, so it lives as long as this thread, and is not `Sync`.
-    unsafe { &*KERNELS.with(std::ptr::from_ref) }
 }
 
 /// The top byte is Kokkos's `DeviceType`: here `Serial`, `OpenMP`, `HPX` and `Threads`.

@@ -4,7 +4,6 @@ mod chain;
 mod data;
 mod discovery;
 mod kernels;
-mod open;
 mod regions;
 
 use std::ffi::{c_char, c_int, c_void};
@@ -14,7 +13,8 @@ use gpucollect_format::definition::Runtime;
 
 pub use discovery::hook_in;
 
-use crate::definitions::{self, c_bytes};
+use crate::c_text::{self, c_bytes};
+use crate::definitions;
 use crate::guard::shielded;
 use crate::recorder;
 use data::Space;
@@ -95,7 +95,7 @@ callbacks! {
 
     kokkosp_declare_metadata(key: Text, value: Text) before {
         if text(key) == b"Kokkos Version" {
-            VERSION.get_or_init(|| definitions::text(text(value)));
+            VERSION.get_or_init(|| c_text::text(text(value)));
         }
     };
     kokkosp_request_tool_settings(count: u32, settings: *mut Settings) before {

@@ -8,6 +8,7 @@ use gpucollect_format::vocabulary::{self, Vendor};
 
 use super::api::*;
 use super::timer::Timer;
+use crate::c_text;
 use crate::{clock, definitions, recorder};
 
 /// The device's clock drifts from ours by about a microsecond in this time.
@@ -54,7 +55,7 @@ impl Device {
         let known = |value: u32| (value > 0).then_some(value);
         let name = CStr::from_bytes_until_nul(&general.name).ok().filter(|name| !name.is_empty());
         let id = definitions::device(vocabulary::DeviceProperties {
-            name: name.map(|name| definitions::text(name.to_bytes())),
+            name: name.map(|name| c_text::text(name.to_bytes())),
             vendor: (general.vendor == INTEL).then_some(Vendor::Intel),
             uuid: (general.uuid != [0; 16])
                 .then(|| format!("{:032x}", u128::from_be_bytes(general.uuid))),

@@ -7,7 +7,7 @@ use gpucollect_format::definition::SiteId;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::abi::*;
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::ranges;
 use crate::table::Table;
 

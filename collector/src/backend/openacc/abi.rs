@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int};
 
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 
 pub type Callback = unsafe extern "C" fn(*const u8, *const u8, *const u8);
 pub type Register = unsafe extern "C" fn(c_int, Callback, c_int);

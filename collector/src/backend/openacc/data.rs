@@ -63,6 +63,7 @@ pub fn copying(info: &Info) {
         .and_then(|(address, bytes)| unsafe { content::hash(address as usize, bytes as usize) });
     scope::enter_transfer(TransferOrigin {
         site: Some(places::site(info, Role::Data, info.name())),
+        direction: None,
         host_address,
         content_hash,
     });

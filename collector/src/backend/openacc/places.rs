@@ -7,7 +7,8 @@ use gpucollect_format::vocabulary::{DeviceProperties, Model, Vendor};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::abi::{HOST, Info};
-use crate::definitions::{self, text};
+use crate::c_text::text;
+use crate::definitions;
 use crate::libraries;
 use crate::table::Table;
 

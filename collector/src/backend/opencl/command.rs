@@ -22,8 +22,9 @@ use super::queue::{Profiling, Queue};
 use super::recent;
 use crate::definitions::NamedCall;
 use crate::guard::shielded;
+use crate::journal;
 use crate::scope::Origin;
-use crate::{definitions, lifecycle, recorder};
+use crate::{lifecycle, recorder};
 
 /// Callbacks may trail the `clFinish` before an exit. Work that still runs is not waited for.
 const EXIT_WAIT: Duration = Duration::from_millis(100);
@@ -254,7 +255,7 @@ pub fn watch_exit() {
 /// Only the trace's reader is told: to exit with work in flight is the program's right.
 fn note_unfinished() {
     if let unfinished @ 1.. = IN_FLIGHT.load(Acquire) + FAILED.load(Relaxed) {
-        definitions::add(Definition::Warning(format!(
+        journal::add(Definition::Warning(format!(
             "OpenCL commands that failed or had not finished at exit are left out: {unfinished}"
         )));
     }

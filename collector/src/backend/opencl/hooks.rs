@@ -5,7 +5,8 @@ use std::ffi::c_char;
 use super::api::Handle;
 use super::dispatch::{CORE_SLOTS, Dispatch, MOST_TABLES, TABLES};
 use super::{host, kernel, launch, memory, queue, transfer};
-use crate::definitions::{NamedCall, c_bytes};
+use crate::c_text::c_bytes;
+use crate::definitions::NamedCall;
 use crate::guard::shielded;
 
 pub struct Hook {

@@ -1,7 +1,6 @@
 //! GCC's host parallel regions, which stand in for kernels in a program that offloads nothing.
 
 use std::cell::Cell;
-use std::ffi::c_int;
 use std::mem::transmute;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -11,13 +10,12 @@ use gpucollect_format::event::Launch;
 use gpucollect_format::vocabulary::Model;
 
 use super::{clause, gcc_fallback, is_enabled, ompt};
-use crate::backend::gcc;
+use crate::backend::gcc::{self, Query};
 use crate::backend::interpose::{Frame, Symbol, key};
 use crate::guard::shielded;
 use crate::table::Table;
-use crate::{definitions, libraries, recorder};
+use crate::{definitions, recorder};
 
-type Query = unsafe extern "C" fn() -> c_int;
 type Body = unsafe extern "C-unwind" fn(usize);
 /// `(body, data, threads, …)`. Each entry point has eight words or fewer, and ignores the rest.
 type Parallel =
@@ -84,14 +82,7 @@ fn before(symbol: &Symbol, body: usize, may_wrap: bool) -> usize {
 
 impl Region {
     fn of(body: usize, next: usize) -> Self {
-        let runtime = libraries::containing(next).filter(|_| is_enabled());
-        let query = |name| {
-            // The next in line may be another tool, and not the runtime.
-            let routine =
-                runtime.as_ref()?.symbol(name).or_else(|| libraries::next_for(body, name))?;
-            // SAFETY: that is the signature of both OpenMP routines.
-            Some(unsafe { transmute::<usize, Query>(routine) })
-        };
+        let query = |name| is_enabled().then(|| gcc::query(body, next, name))?;
         Self {
             next,
             nesting_level: query(c"omp_get_level"),

@@ -1,6 +1,5 @@
 //! GCC's target constructs. libgomp has no OMPT, so we time its entry points.
 
-use std::cell::Cell;
 use std::ffi::c_int;
 use std::mem::transmute;
 use std::sync::OnceLock;
@@ -10,31 +9,24 @@ use gpucollect_format::event::Launch;
 use gpucollect_format::tuning::{Knobs, MOST_THREADS, Setting};
 use gpucollect_format::vocabulary::{CallKind, DeviceProperties, Model};
 
+use super::gcc_arguments::{TUNED_WORDS, teams_and_threads, with_setting};
 use super::gcc_fallback::{self, Fallback};
-use super::{TARGET, TARGET_DATA, clause, is_enabled};
-use crate::backend::gcc::{self, images};
-use crate::backend::interpose::{Frame, Symbol, key};
+use super::{TARGET, is_enabled};
+use crate::backend::gcc::{self, Query, images};
+use crate::backend::interpose::{Symbol, key};
 use crate::definitions::{self, NamedCall};
 use crate::guard::shielded;
 use crate::scope::{self, Origin, TransferOrigin};
 use crate::table::Table;
-use crate::{libraries, recorder, tuning};
+use crate::{recorder, tuning};
 
 const DEFAULT_DEVICE: c_int = -1;
 const NOWAIT: u32 = 1;
-/// The ids of launch arguments that are for every kind of device.
-const TEAMS: isize = 1 << 8;
-const THREAD_LIMIT: isize = 2 << 8;
-/// Otherwise the value is in the id's word, above its 16 bits.
-const VALUE_FOLLOWS: isize = 0x80;
-const TUNED_WORDS: usize = 13;
 
 static STARTUP: NamedCall = NamedCall::new(Model::Openmp, "omp device start-up");
 
-type Query = unsafe extern "C" fn() -> c_int;
 type TargetExt =
     unsafe extern "C-unwind" fn(c_int, usize, usize, usize, usize, usize, u32, usize, *const isize);
-type DataConstruct = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize);
 
 struct Region {
     next: TargetExt,
@@ -103,11 +95,7 @@ impl Region {
     unsafe fn of(function: usize, next: usize, arguments: *const isize) -> Option<Self> {
         is_enabled().then_some(())?;
         gcc::define_runtime("GCC OpenMP", next);
-        let runtime = libraries::containing(next)?;
-        let query = |name| {
-            // SAFETY: that is the signature of the OpenMP routines.
-            runtime.symbol(name).map(|address| unsafe { transmute::<usize, Query>(address) })
-        };
+        let query = |name| gcc::query(function, next, name);
         let site = gcc::outlined_site(function, Role::Kernel, Model::Openmp);
         // A region with no teams construct asks for one team, and would run again in every other.
         let knobs = Knobs::Openmp {
@@ -181,99 +169,4 @@ fn device_id(number: c_int) -> DeviceId {
     let define =
         || definitions::device(DeviceProperties { ordinal: Some(number as u32), ..<_>::default() });
     *DEVICES.get_or_insert_with(number, define)
-}
-
-/// Each id, with its value.
-///
-/// # Safety
-/// `arguments` is null or a list of launch arguments that ends in 0.
-unsafe fn parse(mut arguments: *const isize) -> impl Iterator<Item = (isize, isize)> {
-    let mut take = move || {
-        // SAFETY: the caller's promise; we stop at the 0.
-        let word = unsafe { arguments.as_ref() }.copied().unwrap_or(0);
-        arguments = arguments.wrapping_add(1);
-        word
-    };
-    let next = move || {
-        let word = Some(take()).filter(|&word| word != 0)?;
-        Some((
-            word & 0xffff & !VALUE_FOLLOWS,
-            if word & VALUE_FOLLOWS != 0 { take() } else { word >> 16 },
-        ))
-    };
-    std::iter::from_fn(next).fuse()
-}
-
-/// # Safety
-/// As for `parse`.
-unsafe fn teams_and_threads(arguments: *const isize) -> (Option<u64>, Option<u32>) {
-    // SAFETY: the caller's promise.
-    let value =
-        |wanted| clause(unsafe { parse(arguments) }.find(|&(id, _)| id == wanted)?.1 as i32);
-    (value(TEAMS).map(u64::from), value(THREAD_LIMIT))
-}
-
-/// A copy of `arguments` in `room`, with the setting's values. `None` if they do not fit.
-///
-/// # Safety
-/// As for `parse`.
-unsafe fn with_setting(
-    setting: &Setting,
-    arguments: *const isize,
-    room: &mut [isize],
-) -> Option<*const isize> {
-    // SAFETY: the caller's promise.
-    for (index, (id, value)) in unsafe { parse(arguments) }.enumerate() {
-        let tuned = match id {
-            TEAMS => setting.gangs,
-            THREAD_LIMIT => setting.vector,
-            _ => None,
-        };
-        let value = tuned.map_or(value, |value| value as isize);
-        room.get_mut(2 * index..2 * index + 3)?.copy_from_slice(&[id | VALUE_FOLLOWS, value, 0]);
-    }
-    Some(room.as_ptr())
-}
-
-thread_local! {
-    /// The runtime's function and the return address, from the hook to `data_construct`.
-    static DATA_CALL: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
-}
-
-interpose!(before_data: GOMP_target_data_ext, GOMP_target_update_ext, GOMP_target_enter_exit_data);
-
-/// `(device, count, addresses, sizes, kinds, …)`
-unsafe fn before_data(symbol: &'static Symbol, frame: Frame) -> usize {
-    // SAFETY: all three have it. It is a constant of the calling module, even after a tail call.
-    let next = symbol.next(unsafe { frame.argument(4) });
-    if !is_enabled() {
-        return next;
-    }
-    DATA_CALL.set((next, frame.return_address()));
-    data_construct as *const () as usize
-}
-
-/// Gives its line to the copies that a device's back end sees. We see none ourselves.
-unsafe extern "C-unwind" fn data_construct(
-    a: usize,
-    b: usize,
-    c: usize,
-    d: usize,
-    e: usize,
-    f: usize,
-    g: usize,
-) {
-    let (next, return_address) = DATA_CALL.get();
-    let start_ns = shielded(|| {
-        let site = Some(gcc::data_site(return_address, Model::Openmp));
-        scope::enter_transfer(TransferOrigin { site, ..TransferOrigin::default() });
-        recorder::now()
-    });
-    // SAFETY: it is the function that was called; the one with five arguments ignores the rest.
-    unsafe { transmute::<usize, DataConstruct>(next)(a, b, c, d, e, f, g) };
-    shielded(|| {
-        scope::close_transfer();
-        scope::emit_call(CallKind::Transfer, &TARGET_DATA, start_ns?, recorder::now());
-        Some(())
-    });
 }

@@ -1,5 +1,7 @@
 //! OpenMP: OMPT where the runtime has it, with LLVM's and GCC's entry points for the rest.
 
+mod gcc_arguments;
+mod gcc_data;
 mod gcc_fallback;
 mod gcc_parallel;
 mod gcc_target;

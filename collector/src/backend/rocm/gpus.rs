@@ -8,6 +8,7 @@ use gpucollect_format::vocabulary::{DeviceProperties, Vendor};
 
 use super::functions::Interface;
 use super::search;
+use crate::c_text;
 use crate::{definitions, libraries};
 
 #[derive(Debug, Clone, Copy)]
@@ -90,7 +91,7 @@ pub fn unless_zero<T: Default + PartialEq>(value: T) -> Option<T> {
 }
 
 pub fn unless_empty(text: &[u8]) -> Option<String> {
-    unless_zero(definitions::text(text))
+    unless_zero(c_text::text(text))
 }
 
 #[cfg(test)]

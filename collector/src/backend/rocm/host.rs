@@ -10,6 +10,7 @@ use gpucollect_format::vocabulary::{MemoryKind, Model};
 use super::allocations;
 use super::arguments::Arguments;
 use super::functions::Function;
+use crate::c_text;
 use crate::{definitions, recorder, scope};
 
 /// Above the number of any function of either interface, with room for years to come.
@@ -27,7 +28,7 @@ pub struct Operations(Vec<Option<Traced>>);
 impl Operations {
     pub fn new<'a>(name_of: impl Fn(u32) -> Option<&'a [u8]>) -> Self {
         let traced = |operation| {
-            let name = definitions::text(name_of(operation)?);
+            let name = c_text::text(name_of(operation)?);
             Some(Traced { function: Function::named(&name)?, name, site: OnceLock::new() })
         };
         Self((0..MAX_OPERATIONS).map(traced).collect())

@@ -13,8 +13,9 @@ use gpucollect_format::definition::SiteId;
 
 use crate::backend::function_table::next_function;
 use crate::backend::parked::Parked;
+use crate::c_text;
 use crate::ranges::{self, RangeStack};
-use crate::{definitions, guard, recorder};
+use crate::{guard, recorder};
 
 pub const PUSH: u32 = 1;
 pub const POP: u32 = 2;
@@ -43,7 +44,7 @@ unsafe fn record(operation: u32, message: *const c_char, id: u64) {
         return;
     }
     // SAFETY: the caller's promise, for the operations that call this.
-    let name = || unsafe { definitions::c_bytes(message) }.unwrap_or_default();
+    let name = || unsafe { c_text::c_bytes(message) }.unwrap_or_default();
     guard::shielded(|| match operation {
         PUSH => _ = STACK.with(|stack| stack.push(name())),
         POP => _ = STACK.with(RangeStack::pop),

@@ -7,6 +7,7 @@ use std::ffi::{CString, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use crate::c_text;
 use crate::libraries::{self, Library};
 
 pub const HIP: &str = "libamdhip64";
@@ -54,7 +55,7 @@ fn load_first(candidates: impl Iterator<Item = OsString>) {
             if !libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL).is_null() {
                 return;
             }
-            let error = crate::definitions::c_bytes(libc::dlerror()).unwrap_or_default();
+            let error = c_text::c_bytes(libc::dlerror()).unwrap_or_default();
             debug!("{}", String::from_utf8_lossy(error));
         }
     }

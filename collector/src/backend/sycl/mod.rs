@@ -12,6 +12,7 @@ use gpucollect_format::definition::{Role, Site, SiteId};
 use gpucollect_format::vocabulary::Model;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::c_text;
 use crate::definitions;
 use crate::table::Table;
 use submission::{Place, Submissions};
@@ -34,7 +35,7 @@ pub fn kernel_site(name: &[u8]) -> Option<SiteId> {
     Some(*KERNELS.get_or_insert_with(xxh3_64(name), || {
         let role = if is_helper(name) { Role::HelperKernel } else { Role::Kernel };
         let place = Submissions::find().and_then(Submissions::current);
-        definitions::site(Site { name: Some(definitions::text(name)), ..site_at(role, place) })
+        definitions::site(Site { name: Some(c_text::text(name)), ..site_at(role, place) })
     }))
 }
 
@@ -59,9 +60,9 @@ fn site_at(role: Role, place: Option<Place>) -> Site {
     Site {
         role: Some(role),
         model: Some(Model::Sycl),
-        file: place.map(|place| definitions::text(place.file)),
+        file: place.map(|place| c_text::text(place.file)),
         line: place.map(|place| place.line),
-        function: place.and_then(|place| place.function).map(definitions::text),
+        function: place.and_then(|place| place.function).map(c_text::text),
         ..Site::default()
     }
 }

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 
 use gpucollect_format::definition::Runtime;
 
-use crate::definitions::{self, c_bytes};
+use crate::c_text::c_bytes;
+use crate::definitions;
 use crate::libraries;
 
 const CONSTRUCT: &CStr = c"_ZN4sycl3_V16detail14tls_code_loc_tC1Ev";

@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ops::RangeInclusive;
 
-use crate::definitions::{c_bytes, text};
+use crate::c_text::{c_bytes, text};
 use crate::libraries::Library;
 
 /// The versions of `KernelArguments` whose first fields are the ones below.

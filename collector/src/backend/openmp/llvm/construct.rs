@@ -7,7 +7,8 @@ use gpucollect_format::vocabulary::Model;
 
 use super::abi::{self, Ident, Maps, Source};
 use crate::backend::interpose::key;
-use crate::definitions::{self, c_bytes, text};
+use crate::c_text::{c_bytes, text};
+use crate::definitions;
 use crate::local::Here;
 use crate::scope::Origin;
 use crate::table::Table;

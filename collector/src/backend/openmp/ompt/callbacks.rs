@@ -8,7 +8,7 @@ use super::data::{self, Operation};
 use super::other_tool::{self as other, callback};
 use super::{device_trace, devices, parallel, target};
 use crate::backend::openmp::llvm::construct;
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::guard::shielded;
 
 /// # Safety

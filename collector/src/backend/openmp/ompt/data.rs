@@ -30,10 +30,10 @@ thread_local! {
 pub fn begin(operation: &Operation) {
     let site = operation.site();
     if let Some(direction) = operation.direction() {
-        scope::set_direction(direction);
         let host_address = Some(operation.host_address() as u64);
         scope::enter_transfer(TransferOrigin {
             site,
+            direction: Some(direction),
             host_address,
             content_hash: operation.hash_if(TransferKind::HostToDevice),
         });

@@ -5,7 +5,8 @@ use std::ffi::c_int;
 use gpucollect_format::definition::DeviceId;
 use gpucollect_format::vocabulary::{DeviceProperties, Vendor};
 
-use crate::definitions::{self, text};
+use crate::c_text::text;
+use crate::definitions;
 use crate::table::Table;
 
 pub struct Device {

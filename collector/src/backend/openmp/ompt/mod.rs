@@ -15,7 +15,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gpucollect_format::definition::Runtime;
 
-use crate::definitions::{self, c_bytes, text};
+use crate::c_text::{c_bytes, text};
+use crate::definitions;
 use crate::guard::shielded;
 use abi::{Data, Lookup, SetCallback, Tool};
 pub use target::reports_launches;

@@ -13,7 +13,7 @@ use super::functions::Interface;
 use super::gpus::Gpus;
 use super::host::Operations;
 use super::{IN_USE, search};
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::libraries::Library;
 use crate::{guard, lifecycle};
 

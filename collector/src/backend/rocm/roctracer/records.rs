@@ -12,7 +12,7 @@ use super::requests::{COPIES, LAUNCHES};
 use crate::backend::rocm::gpus::{Gpu, unless_zero};
 use crate::backend::rocm::kernels::{self, Name};
 use crate::backend::rocm::{device_clock, span};
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::table::Table;
 use crate::{guard, recorder};
 

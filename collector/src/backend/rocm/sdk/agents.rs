@@ -7,7 +7,7 @@ use gpucollect_format::vocabulary::DeviceProperties;
 use super::api::*;
 use crate::backend::rocm::functions::Interface;
 use crate::backend::rocm::gpus::{Gpus, unless_empty, unless_zero};
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::guard;
 
 type Found = Vec<(u64, DeviceProperties)>;

@@ -4,7 +4,6 @@ use std::ffi::c_int;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use gpucollect_format::definition::DeviceId;
-use gpucollect_format::vocabulary::TransferKind;
 
 use super::api::*;
 use super::{TOOL, Tool, symbols};
@@ -28,7 +27,7 @@ pub struct OnHost {
 }
 
 /// DMA copies that a directive's runtime has asked the HSA runtime for.
-pub static DIRECTED_COPIES: Parked<(TransferOrigin, Option<TransferKind>)> = Parked::new();
+pub static DIRECTED_COPIES: Parked<TransferOrigin> = Parked::new();
 
 /// What the submitting thread was doing. It travels with the work as its external correlation id.
 #[derive(Clone, Copy)]
@@ -57,7 +56,7 @@ impl Circumstances {
         let claimed = match kind {
             REQUEST_DISPATCH => kernels::claim_origin(correlation),
             _ => scope::claim_transfer()
-                .map(|origin| DIRECTED_COPIES.put(correlation, (origin, scope::direction())))
+                .map(|origin| DIRECTED_COPIES.put(correlation, origin))
                 .is_some(),
         };
         Self(if claimed { call | Self::UNDER_ORIGIN } else { call })

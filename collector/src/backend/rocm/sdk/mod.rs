@@ -20,7 +20,7 @@ use super::functions::Interface;
 use super::gpus::Gpus;
 use super::host::Operations;
 use super::{IN_USE, roctx, search};
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 use crate::{guard, lifecycle, recorder};
 
 /// About 2,000 launches, which are still in the processor's cache when we read them.

@@ -134,7 +134,7 @@ impl Decoder {
         let [from, to] = [record.source_agent, record.destination_agent]
             .map(|agent| gpus.get(agent).map(|gpu| gpu.id));
         let circumstances = Circumstances(record.work.external);
-        let (origin, direction) = DIRECTED_COPIES.take(record.work.correlation).unwrap_or_default();
+        let origin = DIRECTED_COPIES.take(record.work.correlation).unwrap_or_default();
         let kind = match (from, to) {
             (None, None) => TransferKind::HostToHost,
             (None, Some(_)) => TransferKind::HostToDevice,
@@ -142,7 +142,7 @@ impl Decoder {
             _ if from != to => TransferKind::Peer,
             _ if circumstances.has(Circumstances::IN_HIP_CALL) => TransferKind::DeviceToDevice,
             // LLVM's OpenMP names the GPU on both sides of every copy.
-            _ => direction.unwrap_or_default(),
+            _ => origin.direction.unwrap_or_default(),
         };
         // The record has the address of a staging buffer, where the directive has the variable's.
         let host_address = |direction| origin.host_address.filter(|_| kind == direction);

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::api::KernelSymbol;
 use crate::backend::rocm::kernels::{self, Name};
-use crate::definitions::c_bytes;
+use crate::c_text::c_bytes;
 
 /// Ids count up from 1. Libraries load kernels by the ten thousand, and few of them ever run.
 const MAX_KERNELS: u64 = 1 << 22;

@@ -1,21 +1,22 @@
-//! What a thread has begun and not yet ended. The ids that Kokkos offers for that are left to the
-//! user's own tool.
+//! What a thread has begun and not yet ended.
 
 use std::cell::Cell;
 
 use crate::recorder;
 
-const MAX_DEPTH: usize = 8;
-
 /// For a `const` thread-local. What is begun past `MAX_DEPTH` is counted as dropped.
-pub struct Open<T> {
+pub struct Open<T, const MAX_DEPTH: usize = 8> {
     items: [Cell<Option<T>>; MAX_DEPTH],
     depth: Cell<usize>,
 }
 
-impl<T: Copy> Open<T> {
+impl<T: Copy, const MAX_DEPTH: usize> Open<T, MAX_DEPTH> {
     pub const fn new() -> Self {
         Self { items: [const { Cell::new(None) }; MAX_DEPTH], depth: Cell::new(0) }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth.get()
     }
 
     /// `make` is told whether its item is the outermost.
