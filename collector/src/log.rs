@@ -1,6 +1,11 @@
 //! Messages to standard error, at the level that `GPUCOLLECT_LOG` allows.
 
 use std::fmt::Arguments;
+use std::fs::File;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
+use std::os::unix::fs::MetadataExt;
+use std::sync::OnceLock;
 
 use gpucollect_format::definition::Definition;
 
@@ -38,13 +43,23 @@ pub fn warn(message: Arguments) {
 
 #[cold]
 pub fn print(level: Level, message: Arguments) {
-    if level > config::get().log {
+    if level > config::get().log || !has_standard_error() {
         return;
     }
     let line = format!("gpucollect: {}\n", message.to_string().replace(char::is_control, "?"));
     // One `write`, without the lock of Rust's stderr, which a fork could leave held.
     // SAFETY: the pointer and length are those of `line`.
     guard::without_signals(|| unsafe { libc::write(2, line.as_ptr().cast(), line.len()) });
+}
+
+/// Whether descriptor 2 is the file that it was when we first asked, which is at load. A program
+/// that has closed it may have been given that number for its own data.
+pub fn has_standard_error() -> bool {
+    static AT_LOAD: OnceLock<Option<(u64, u64)>> = OnceLock::new();
+    // SAFETY: the descriptor is only asked about, and never closed.
+    let file = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    let now = file.metadata().ok().map(|file| (file.dev(), file.ino()));
+    now == *AT_LOAD.get_or_init(|| now) && now.is_some()
 }
 
 /// Our copy of the standard library has its own hook, so a Rust host keeps its own.

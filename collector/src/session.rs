@@ -150,6 +150,7 @@ pub fn prepare() {
     clock::origin();
     config::get();
     libraries::loaded_at_start();
+    log::has_standard_error();
     log::report_panics_as_warnings();
     // A handler registered before `main` runs after every ELF destructor, which `atexit` from a
     // library would not. So launches from exit handlers and destructors are still recorded.

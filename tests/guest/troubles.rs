@@ -94,6 +94,13 @@ fn a_clean_exit_leaves_nothing_in_dev_shm_even_where_no_trace_can_be_written() {
 }
 
 #[test]
+fn a_warning_never_lands_in_a_file_that_took_the_place_of_standard_error() {
+    let host = Host::of(&QUICK);
+    ran_on(&run(host.preloaded("close_standard", 10).env("GPUCOLLECT_OUTPUT", "/proc/none")));
+    assert_eq!(std::fs::read_to_string(host.sandbox.path("own-data")).unwrap(), "");
+}
+
+#[test]
 fn each_nonsense_setting_gets_one_warning_unless_warnings_are_off() {
     let host = Host::of(&QUICK);
     let settings = [

@@ -122,5 +122,12 @@ int main(int argc, char **argv) {
         usleep(700000);
         printf("descriptor %d has %ld bytes\n", own, (long)lseek(own, 0, SEEK_END));
     }
+    if (IS("close_standard")) {
+        for (int descriptor = 0; descriptor < 3; descriptor++)
+            close(descriptor);
+        for (int descriptor = 0; descriptor < 3; descriptor++)
+            open("own-data", O_WRONLY | O_CREAT, 0600);
+        launch_all();
+    }
     return 7;
 }
