@@ -91,5 +91,9 @@ impl Forever {
 impl Drop for Forever {
     fn drop(&mut self) {
         self.end();
+        // LLVM's runtime leaves this when it is killed.
+        // SAFETY: the call has no arguments and cannot fail.
+        let (pid, user) = (self.child.id(), unsafe { libc::getuid() });
+        _ = std::fs::remove_file(format!("/dev/shm/__KMP_REGISTERED_LIB_{pid}_{user}"));
     }
 }

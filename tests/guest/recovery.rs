@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
@@ -85,6 +85,20 @@ fn a_pool_is_private_and_one_that_another_user_could_have_written_is_not_merged(
         std::os::unix::fs::chown(&pool, Some(owner), None).unwrap();
     }
     assert_eq!(state(&host, "kill"), "recovered");
+}
+
+#[test]
+fn the_pool_of_a_process_that_died_while_making_it_is_removed() {
+    let host = Host::of(&MODEL);
+    // SAFETY: the call has no arguments and cannot fail.
+    let pool = gpucollect_format::pool::path(unsafe { libc::geteuid() }, std::process::id().into());
+    for bytes in [0, 1 << 20] {
+        let file =
+            fs::File::options().write(true).create_new(true).mode(0o600).open(&pool).unwrap();
+        file.set_len(bytes).unwrap();
+        succeed(gpucollect().arg("recover").arg(host.sandbox.path("")));
+        assert!(!pool.exists());
+    }
 }
 
 #[test]

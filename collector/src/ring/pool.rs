@@ -5,7 +5,7 @@ use std::io;
 use std::mem::offset_of;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
@@ -127,6 +127,10 @@ fn map_shared(path: &Path, bytes: usize) -> io::Result<usize> {
     let file = OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path)?;
     // The mapping holds the lock after the descriptor is closed, until exit or `exec`.
     file.lock()?;
+    // Until then, recovery takes it for one whose process died before it could set it up.
+    if file.metadata()?.nlink() == 0 {
+        return map_shared(path, bytes);
+    }
     // A store into a hole of a full tmpfs would be a SIGBUS.
     // SAFETY: the descriptor is open.
     if unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, bytes as libc::off_t) } != 0 {

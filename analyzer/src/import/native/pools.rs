@@ -2,8 +2,9 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use gpucollect_format::pool;
@@ -16,17 +17,21 @@ pub struct Abandoned {
     pub(super) trace_id: u64,
 }
 
-/// Those that dead processes of this user left on this host.
+/// Those that dead processes of this user left on this host. Any that was never set up holds
+/// nothing, and is removed.
 pub fn abandoned_pools() -> Vec<Abandoned> {
     let prefix = pool::name_prefix(user());
     let entries = fs::read_dir(pool::FOLDER).into_iter().flatten().flatten();
     let ours = entries.filter(|entry| entry.file_name().as_bytes().starts_with(prefix.as_bytes()));
     ours.filter_map(|entry| {
-        let mut head = [0; pool::HEADER_BYTES];
         let file = open_pool(&entry.path())?;
-        file.read_exact_at(&mut head, 0).ok()?;
-        let header = pool::Header::parse(&head)?;
         file.try_lock_shared().ok()?;
+        let mut head = Vec::new();
+        (&file).take(pool::HEADER_BYTES as u64).read_to_end(&mut head).ok()?;
+        if head.iter().take(pool::MAGIC.len()).all(|&byte| byte == 0) {
+            let _ = fs::remove_file(entry.path());
+        }
+        let header = pool::Header::parse(&head)?;
         Some(Abandoned {
             path: entry.path(),
             trace_id: header.trace_id,
