@@ -31,6 +31,7 @@ pub fn share_the_process(model: &'static Model) {
     for other in allocators.iter().chain([&neighbour]) {
         let plain = run(host.preloaded("plain", FEW).env("LD_PRELOAD", other));
         assert!(!stderr(&plain).contains("cannot be preloaded"), "{other:?}: run scripts/setup");
+        assert_eq!(plain.status.code(), Some(7), "{other:?} alone: {}", stderr(&plain));
         expect([&ours, other], &plain);
         expect([other, &ours], &plain);
     }

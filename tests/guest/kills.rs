@@ -57,6 +57,7 @@ impl Forever {
             .preloaded("forever", 0)
             .arg(&counter)
             .envs(settings.iter().copied())
+            .env("GPUCOLLECT_LOG", "off")
             .spawn()
             .unwrap();
         Self { host, child, counter: File::open(counter).unwrap() }

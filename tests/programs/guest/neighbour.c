@@ -5,11 +5,16 @@
 
 static long calls;
 
+/* SYCL opens its OpenCL loader privately. */
+static void *find(const char *name) {
+    return dlsym(RTLD_NEXT, name) ?: dlsym(dlopen("libOpenCL.so.1", RTLD_NOW), name);
+}
+
 #define WRAP(name)                                                                             \
     long name(long a, long b, long c, long d, long e, long f, long g, long h, long i) {       \
         static __typeof__(name) *next;                                                         \
         if (!next)                                                                             \
-            next = dlsym(RTLD_NEXT, #name);                                                    \
+            next = find(#name);                                                                \
         calls++;                                                                               \
         return next(a, b, c, d, e, f, g, h, i);                                                \
     }
