@@ -24,10 +24,27 @@ pub const RUN: Reader = Reader {
         "project run --from A100 --to V100 --method hierarchical",
         "project run --from cpu --to H100 --work solve=fp64:1e6,dram:1e6",
         "portability a@A100=run b@A100=base.csv",
+        "summarize run",
         "export run --to perfetto",
         "export run --to chrome",
         "export run --to parquet",
         "export run --to csv",
+    ],
+};
+
+pub const SUMMARY: Reader = Reader {
+    file: "run",
+    commands: &[
+        "report run --format",
+        "report run --gpu A100 --format html",
+        "compare a=run b=golden.gputrace --fail-above 5",
+        "compare a=golden.gputrace b=run --format html",
+        "compare a=run b=run --format html",
+        "project run --from A100 --to H100,MI250X",
+        "project run --from cpu --to H100",
+        "portability a@A100=run b@A100=base.csv",
+        "merge run",
+        "summarize run base.csv",
     ],
 };
 

@@ -1,7 +1,7 @@
 //! Mutates a trace inside its blocks, where a plain fuzzer would only ever break the checksums.
 //! What it makes is an ordinary trace file, so a case can be given to `gpucollect` as it is.
 
-use gpucollect_format::block::{Blocks, FILE_HEADER_BYTES, Piece, file_header};
+use gpucollect_format::block::{Blocks, FILE_HEADER_BYTES, Piece, limited_file_header};
 use gpucollect_format::reader::{Block, Reader};
 use libfuzzer_sys::fuzzer_mutate;
 use rand::{RngExt, SeedableRng};
@@ -111,7 +111,7 @@ fn pack(records: &[Record]) -> Vec<u8> {
         blocks.bytes[start + KIND] = if alike[0].is_event { 2 } else { 1 };
     }
     seal(&mut blocks.bytes);
-    [file_header(1), blocks.bytes].concat()
+    [limited_file_header(1), blocks.bytes].concat()
 }
 
 /// Corrects the checksums, for as long as the lengths lead from block to block.

@@ -48,6 +48,11 @@ fn no_trace_brings_a_command_down() {
 }
 
 #[test]
+fn no_summary_brings_a_command_down() {
+    replay("summary", &commands::SUMMARY);
+}
+
+#[test]
 fn no_table_of_another_profiler_brings_a_command_down() {
     replay("table", &commands::RUN);
 }
