@@ -122,11 +122,31 @@ fn an_input_is_never_overwritten() {
     let sandbox = Sandbox::default();
     let table = "kernel,launches,total_ns\nsweep,40,9000\n";
     fs::write(sandbox.path("k.csv"), table).unwrap();
-    for line in ["report k.csv -o ./k.csv", "export k.csv --to csv --output=k.csv"] {
+    for line in [
+        "report k.csv -o ./k.csv",
+        "export k.csv --to csv --output=k.csv",
+        "export . --to csv -o k.csv",
+    ] {
         let output = run(gpucollect().current_dir(sandbox.path("")).args(line.split(' ')));
         assert_refused(&output, "k.csv is an input");
     }
     assert_eq!(fs::read_to_string(sandbox.path("k.csv")).unwrap(), table);
+}
+
+#[test]
+fn an_export_into_the_folder_of_its_run_is_no_part_of_that_run() {
+    let sandbox = Sandbox::default();
+    let table = "Start (ns),Duration (ns),GrdX,Name\n10,5,1,sweep\n";
+    fs::write(sandbox.path("trace.csv"), table).unwrap();
+    let before = harness::report(sandbox.path(""));
+    for [to, file] in [["chrome", "t.json"], ["csv", "t.csv"]].repeat(2) {
+        succeed(
+            gpucollect()
+                .current_dir(sandbox.path(""))
+                .args(["export", ".", "--to", to, "-o", file]),
+        );
+    }
+    assert_eq!(harness::report(sandbox.path("")), before);
 }
 
 #[test]

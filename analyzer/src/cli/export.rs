@@ -45,6 +45,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let repeats = Run::open_repeats(&args.run)?;
     let run = repeats.first().with_context(|| format!("{name}: no run in it"))?;
+    ensure!(
+        !run.holds(&args.output),
+        "{} is an input; give -o another name",
+        args.output.display()
+    );
     let survey = Survey::of(run)?;
     let is_timeline = matches!(args.to, Target::Perfetto | Target::Chrome);
     ensure!(survey.placed + survey.unplaced > 0, "{name} holds no events to export");

@@ -21,6 +21,7 @@ use super::progress::Meter;
 use super::source::{self, Source};
 use super::{kineto, native, nsys, rocprof, text};
 
+const EXPORTED_HEAD: &[u8] = br#"{"displayTimeUnit":"ns","traceEvents":["#;
 const HEAD_BYTES: u64 = 256 << 10;
 /// How far a file that merely lies in a run's folder is searched for a profile.
 const SEARCHED_BYTES: u64 = 32 << 20;
@@ -190,6 +191,10 @@ fn json(source: Source, head: &[u8], found: Found) -> Result<Guess> {
     let has_mark = |mark: &&str| memmem::find(head, format!("\"{mark}\"").as_bytes()).is_some();
     Ok(Ok(match root_key() {
         Ok(Some(key)) if key == rocprof::json::ROOT_KEY => probed(source, Format::RocprofJson)?,
+        // Our own export repeats the run that it lies beside.
+        Ok(Some(_)) if found == Found::InFolder && head.starts_with(EXPORTED_HEAD) => {
+            Verdict::Foreign
+        }
         Ok(Some(_)) if found == Found::ByName || marks.iter().any(has_mark) => {
             readable(source, Format::Kineto, kineto::ORIGIN)
         }

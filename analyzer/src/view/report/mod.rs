@@ -11,9 +11,10 @@ mod ranks;
 
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
-use crate::render::{Advice, Cell, Column, Document, Table, units};
+use crate::render::{Advice, Cell, Column, Document, Table};
 use crate::summary::{Summary, source_line};
 use crate::trace::Location;
+use crate::units;
 
 const FINDINGS_SHOWN: usize = 5;
 
