@@ -67,7 +67,7 @@ impl Default for Hints {
 
 impl Durations {
     /// `owner` tells apart the histograms that share `hints`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, time: &Time, hints: &mut Hints, owner: u32) {
         let ns = match time {
             Time::At(span) => span.duration_ns(),
@@ -139,13 +139,8 @@ impl Durations {
         other.extremes.into_iter().for_each(|extremes| self.widen(extremes));
         self.buckets.extend(&other.buckets);
         self.buckets.sort_by_key(|bucket| bucket.step);
-        self.buckets.dedup_by(|next, kept| {
-            let is_same = next.step == kept.step;
-            if is_same {
-                kept.merge(*next);
-            }
-            is_same
-        });
+        self.buckets
+            .dedup_by(|next, kept| (next.step == kept.step).then(|| kept.merge(*next)).is_some());
         self.buckets.shrink_to_fit();
     }
 

@@ -3,14 +3,14 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::thread::available_parallelism;
+use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::build::{self, Fit};
-use super::{JobChoice, Merge, Shard, Shards, Summary, Window, jobs, stored};
-use crate::import::{Part, Run};
+use super::{Merge, Summary, Window, relay, stored};
+use crate::import::Part;
 use crate::trace::{Process, Sink, Span};
 
 /// Each thread holds a few megabytes, and a login node's hundred cores are not ours.
@@ -20,32 +20,19 @@ const STACK_BYTES: usize = 8 << 20;
 /// Merging sorts the processes, so long chains of merges would take quadratic time.
 const LONGEST_CHAIN: usize = 16;
 
-/// Reads what `window` selects of all of `run`. Errors call the run `name`.
-pub fn of(run: &Run, window: &Window, name: &str) -> Result<Summary> {
-    Request { window: window.clone(), ..Request::default() }.to_analyse(run, name)
-}
-
-/// What to take of a run. The default takes everything.
-#[derive(Debug, Clone, Default)]
-pub struct Request {
-    pub window: Window,
-    pub job: Option<JobChoice>,
-    pub shard: Option<Shard>,
-    pub threads: Option<NonZeroUsize>,
-}
-
 /// Some parts of a run.
 #[derive(Default)]
-struct Gathered {
-    summary: Summary,
-    fit: Fit,
+pub struct Gathered {
+    pub summary: Summary,
+    pub fit: Fit,
     /// Each process with its lifetime and the number of its part.
-    origins: Vec<(Process, Option<Span>, usize)>,
+    pub origins: Vec<(Process, Option<Span>, usize)>,
     /// Of the parts that are summary files.
-    stored_windows: BTreeSet<Window>,
-    has_events: bool,
-    /// Why the first part that gave nothing failed, and why the first that must not fail did.
-    loss: Option<anyhow::Error>,
+    pub stored_windows: BTreeSet<Window>,
+    pub has_events: bool,
+    /// Why the first part that gave nothing failed.
+    pub loss: Option<anyhow::Error>,
+    /// The first error that ends the command. Stopping at once would make it depend on timing.
     failure: Option<anyhow::Error>,
 }
 
@@ -61,165 +48,58 @@ impl Merge for Gathered {
     }
 }
 
-impl Request {
-    /// Several jobs and missing shards cost a warning.
-    pub fn to_analyse(&self, run: &Run, name: &str) -> Result<Summary> {
-        let Gathered { mut summary, stored_windows, .. } = self.gather(run, name)?;
-        if !stored_windows.is_empty() {
-            refuse_doubles(&summary)?;
-        }
-        let jobs = if summary.sums_all_jobs { Vec::new() } else { summary.jobs() };
-        if jobs.iter().any(|job| job.is_doubtful) {
-            summary.warnings.insert(format!(
-                "{name} holds programs that ran one after another, which are summed here; if they \
-                 are separate runs, name one trace"
-            ));
-        }
-        if jobs.len() > 1 {
-            summary.warnings.insert(format!(
-                "{name} holds {}, which are summed here; `report` and `compare` pick one with \
-                 `--job NAME` or `--job last`",
-                jobs::names(&jobs)
-            ));
-        }
-        summary
-            .warnings
-            .extend(summary.shards.missing().map(|missing| format!("{name}: {missing}")));
-        Ok(summary)
+pub fn read(parts: &[&Part], window: &Window, threads: Option<NonZeroUsize>) -> Result<Gathered> {
+    let cores = || thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads = threads.map_or_else(cores, usize::from);
+    let reader = Reader { window, has_spare_cores: threads >= 2 * parts.len() };
+    match parts {
+        [] => return Ok(Gathered::default()),
+        [only] => return reader.read(0, only),
+        _ => {}
     }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(parts.len()));
+    let pool = pool.stack_size(STACK_BYTES).build().context("cannot start a thread")?;
+    let failed = |error| Gathered { failure: Some(error), ..Gathered::default() };
+    let each = parts.par_iter().with_max_len(LONGEST_CHAIN).enumerate();
+    let each = each.map(|(number, part)| reader.read(number, part).unwrap_or_else(failed));
+    let mut gathered = pool.install(|| {
+        each.reduce(Gathered::default, |mut earlier, later| {
+            earlier.merge(later);
+            earlier
+        })
+    });
+    gathered.failure.take().map_or(Ok(gathered), Err)
+}
 
-    /// Several jobs are refused, because a summary file cannot be taken apart again.
-    pub fn to_store(&self, run: &Run, name: &str) -> Result<Summary> {
-        let summary = self.gather(run, name)?.summary;
-        refuse_doubles(&summary)?;
-        // What a window selects, and what ties processes into one job, may lie in another shard.
-        if summary.shards.missing().is_some() {
-            return Ok(summary);
-        }
-        ensure!(
-            summary.window.is_whole() || summary.wall_ns() > Some(0),
-            "{name}: nothing of it lies in {}",
-            summary.window.options()
-        );
-        if summary.mixes_jobs() {
-            let jobs = summary.jobs();
-            let mut rows = summary.processes.array_windows();
-            let twice = rows.find(|[one, next]| {
-                let [one, next] = [&one.process, &next.process];
-                one.rank.is_some() && one.rank == next.rank && !one.forked && !next.forked
-            });
-            let twice =
-                twice.map(|[one, _]| format!(", so {} would be counted twice", one.label()));
-            bail!(
-                "{name} holds {}{}; pick one with `--job NAME` or `--job last`, or sum them with \
-                 `--job all`",
-                jobs::names(&jobs),
-                twice.unwrap_or_default()
-            );
-        }
-        Ok(summary)
-    }
+struct Reader<'a> {
+    window: &'a Window,
+    has_spare_cores: bool,
+}
 
-    fn gather(&self, run: &Run, name: &str) -> Result<Gathered> {
-        let all = run.parts();
-        let mut parts: Vec<_> = all.iter().collect();
-        let mut so_far = None;
-        if let Some(choice) = self.job.as_ref().filter(|choice| **choice != JobChoice::All) {
-            let everything = self.read(&parts)?;
-            parts = parts_of_job(choice, &parts, &everything, name)?;
-            so_far = (parts.len() == all.len()).then_some(everything);
-        }
-        let mut gathered = match (self.shard, so_far) {
-            (Some(shard), _) => self.read_shard(shard, parts)?,
-            (None, Some(everything)) => everything,
-            (None, None) => self.read(&parts)?,
-        };
-        if self.shard.is_none() {
-            if let Some(loss) = gathered.loss.take().filter(|_| gathered.origins.is_empty()) {
-                return Err(loss);
-            }
-            if gathered.has_events {
-                gathered.fit.check(&self.window, name)?;
-            }
-        }
-        gathered.summary.window = self.common_window(&gathered, name)?;
-        let summary = &mut gathered.summary;
-        summary.shards.settle()?;
-        summary.warnings.extend(run.warnings.iter().cloned());
-        summary.unread.extend(run.unopened.iter().cloned());
-        summary.sums_all_jobs = self.job == Some(JobChoice::All);
-        Ok(gathered)
-    }
-
-    fn common_window(&self, gathered: &Gathered, name: &str) -> Result<Window> {
-        let asked = (gathered.has_events || !self.window.is_whole()).then_some(&self.window);
-        let mut windows = asked.into_iter().chain(&gathered.stored_windows);
-        let first = windows.next().unwrap_or(&self.window);
-        if let Some(other) = windows.find(|window| *window != first) {
-            bail!(
-                "{name}: a summary of {} cannot serve for {}; give `summarize` the same options",
-                other.options(),
-                first.options()
-            );
-        }
-        Ok(first.clone())
-    }
-
-    fn read_shard(&self, shard: Shard, mut parts: Vec<&Part>) -> Result<Gathered> {
-        parts.sort_by_cached_key(|part| (part.file_name(), part.path().to_owned()));
-        let mut listing = flate2::Crc::new();
-        parts.iter().for_each(|part| listing.update(format!("{}/", part.file_name()).as_bytes()));
-        let own = parts.into_iter().skip(shard.index as usize).step_by(shard.count as usize);
-        let mut gathered = self.read(&own.collect::<Vec<_>>())?;
-        gathered.summary.shards.merge(Shards(vec![(listing.sum(), shard)]));
-        Ok(gathered)
-    }
-
-    fn read(&self, parts: &[&Part]) -> Result<Gathered> {
-        let cores = || available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-        let threads = self.threads.map_or_else(cores, usize::from).min(parts.len()).max(1);
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-        let mut gathered = pool.context("cannot start a thread")?.install(|| {
-            let each = parts.par_iter().with_max_len(LONGEST_CHAIN).enumerate();
-            let each = each.map(|(number, part)| {
-                let failed = |error| Gathered { failure: Some(error), ..Gathered::default() };
-                self.read_part(number, part).unwrap_or_else(failed)
-            });
-            each.reduce(Gathered::default, |mut earlier, later| {
-                earlier.merge(later);
-                earlier
-            })
-        });
-        gathered.failure.take().map_or(Ok(gathered), Err)
-    }
-
-    fn read_part(&self, number: usize, part: &Part) -> Result<Gathered> {
+impl Reader<'_> {
+    fn read(&self, number: usize, part: &Part) -> Result<Gathered> {
         let name = part.path().display().to_string();
         let mut gathered = match part.summary() {
             Some(content) => {
                 let summary = content.and_then(stored::read).context(name)?;
-                Gathered {
-                    stored_windows: [summary.window.clone()].into(),
-                    summary,
-                    ..<_>::default()
-                }
+                let stored_windows = [summary.window.clone()].into();
+                Gathered { summary, stored_windows, ..Gathered::default() }
             }
-            None => self.read_events(part, &name)?,
+            None => self.summarize(part, &name)?,
         };
         let rows = gathered.summary.processes.iter();
         gathered.origins = rows.map(|row| (row.process.clone(), row.lifetime, number)).collect();
         Ok(gathered)
     }
 
-    fn read_events(&self, part: &Part, name: &str) -> Result<Gathered> {
+    fn summarize(&self, part: &Part, name: &str) -> Result<Gathered> {
         // A file that fails costs only itself; a full TMPDIR would cost any of them.
         let loss = RefCell::new(None);
         let source = |sink: &mut dyn Sink| {
-            loss.replace(part.read(sink).err());
+            loss.replace(self.feed(part, sink).err());
             Ok(())
         };
-        let built = build::summarize(&source, &self.window, name);
+        let built = build::summarize(&source, self.window, name);
         let mut gathered = Gathered { has_events: true, ..Gathered::default() };
         match loss.into_inner() {
             Some(loss) if part.is_alone => return Err(loss),
@@ -233,37 +113,15 @@ impl Request {
         gathered.summary.processes.iter_mut().for_each(|row| row.file = part.file_name());
         Ok(gathered)
     }
-}
 
-/// A part that gave no process stays, since it may belong to any job.
-fn parts_of_job<'a>(
-    choice: &JobChoice,
-    parts: &[&'a Part<'a>],
-    everything: &Gathered,
-    name: &str,
-) -> Result<Vec<&'a Part<'a>>> {
-    let origins = &everything.origins;
-    let jobs = jobs::tell_apart(origins.iter().map(|(process, lifetime, _)| (process, *lifetime)));
-    let Some(chosen) = choice.among(&jobs, name)? else { return Ok(parts.to_vec()) };
-    let others = jobs.iter().filter(|job| *job != chosen).flat_map(|job| &job.members);
-    let others: BTreeSet<_> = others.map(|&member| origins[member].2).collect();
-    for part in chosen.members.iter().map(|&member| origins[member].2) {
-        ensure!(
-            !others.contains(&part),
-            "{}: it holds job {} and another, and cannot be taken apart",
-            parts[part].path().display(),
-            chosen.name
-        );
-    }
-    let kept = parts.iter().enumerate().filter(|(number, _)| !others.contains(number));
-    Ok(kept.map(|(_, part)| *part).collect())
-}
-
-fn refuse_doubles(summary: &Summary) -> Result<()> {
-    match summary.processes.array_windows().find(|[one, next]| one.is_same_process(next)) {
-        Some([twice, _]) => {
-            bail!("{} would be counted twice: two inputs hold {}", twice.label(), twice.file)
+    fn feed(&self, part: &Part, sink: &mut dyn Sink) -> Result<()> {
+        if !self.has_spare_cores {
+            return part.read(sink);
         }
-        None => Ok(()),
+        relay::through(
+            |relay| part.read(relay),
+            thread::Builder::new().stack_size(STACK_BYTES),
+            sink,
+        )
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Durations, Merge, Tally, add, merge_maps};
-use crate::hardware::occupancy::{self, Occupancy};
-use crate::trace::{DeviceProperties, Geometry, Metric, Placement, Resources, Timing};
+use super::{Configuration, Configurations, Durations, Merge, Setup, Tally, add, merge_maps};
+use crate::trace::{Metric, Timing};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct KernelStats {
@@ -15,7 +14,7 @@ pub struct KernelStats {
     /// Its place among its process's kernels by first launch, from 0.
     pub order: Option<u32>,
     /// Every launch is under one of these. Past a limit, new ones lose geometry and resources.
-    pub configurations: BTreeMap<Configuration, Tally>,
+    pub configurations: Configurations,
     /// The least and the most loop iterations or work-items of a launch.
     pub trip_counts: Option<(u64, u64)>,
     /// Their sum over all launches.
@@ -23,26 +22,6 @@ pub struct KernelStats {
     pub counters: BTreeMap<Metric, Counter>,
     /// The most time that it took in one process that is a rank, and that rank.
     pub heaviest: Option<(u64, u32)>,
-}
-
-/// One way in which a kernel was launched.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Configuration {
-    pub setup: Setup,
-    /// The kind of device: without ordinal and UUID, so that equal devices are one.
-    pub device: Option<DeviceProperties>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Setup {
-    pub geometry: Geometry,
-    pub resources: Resources,
-    pub timing: Timing,
-    pub placement: Placement,
-    pub asynchronous: bool,
-    pub enqueue_only: bool,
-    pub replayed: bool,
-    pub in_graph: bool,
 }
 
 /// A metric summed over the launches that have it; shares too, so that they merge.
@@ -138,23 +117,10 @@ impl Merge for KernelStats {
         self.durations.merge(other.durations);
         self.first.merge(other.first);
         self.order = self.order.into_iter().chain(other.order).min();
-        merge_maps(&mut self.configurations, other.configurations);
+        self.configurations.merge(other.configurations);
         other.trip_counts.into_iter().for_each(|range| self.widen_trip_counts(range));
         add(&mut self.trips, other.trips);
         merge_maps(&mut self.counters, other.counters);
         self.heaviest = self.heaviest.max(other.heaviest);
-    }
-}
-
-impl Configuration {
-    /// Threads per block, work-group or gang.
-    pub fn threads(&self) -> Option<u32> {
-        let size = self.setup.geometry.size;
-        size.vector?.checked_mul(size.workers.unwrap_or(1))
-    }
-
-    pub fn occupancy(&self) -> Option<Occupancy> {
-        let architecture = self.device.as_ref()?.architecture.as_deref()?;
-        occupancy::of(architecture, self.threads()?, &self.setup.resources)
     }
 }

@@ -2,6 +2,7 @@
 //! the number of events.
 
 mod build;
+mod configurations;
 mod data;
 mod durations;
 mod gather;
@@ -10,6 +11,8 @@ mod kernel;
 mod labels;
 mod partition;
 mod process;
+mod relay;
+mod request;
 mod shards;
 pub mod stored;
 #[cfg(test)]
@@ -22,14 +25,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+pub use configurations::*;
 pub use data::*;
 pub use durations::*;
-pub use gather::{Request, of};
 pub use jobs::{Job, JobChoice};
 pub use kernel::*;
 pub use labels::*;
 pub use partition::*;
 pub use process::*;
+pub use request::{Request, of};
 pub use shards::{Shard, Shards};
 pub use timeline::*;
 pub use window::Window;

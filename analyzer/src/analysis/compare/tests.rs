@@ -150,9 +150,8 @@ fn a_faster_variant_is_explained_by_what_the_baseline_does() {
 fn launched(time_ns: u64, setup: Setup, counters: &[(Metric, f64)]) -> Summary {
     let mut summary = run(&[("step", vec![time_ns])], &[]);
     let stats = summary.kernels.values_mut().next().unwrap();
-    stats
-        .configurations
-        .insert(Configuration { setup, device: None }, Tally { count: 1, total_ns: time_ns });
+    let tally = Tally { count: 1, total_ns: time_ns };
+    stats.configurations = [(Configuration { setup, device: None }, tally)].into_iter().collect();
     stats.counters.extend(
         counters.iter().map(|(metric, sum)| (metric.clone(), Counter::new(metric, 1, *sum))),
     );

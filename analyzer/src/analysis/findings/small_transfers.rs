@@ -12,6 +12,8 @@ const SMALL_POWER: u8 = 14;
 const FEWEST: u64 = 100;
 /// Bytes per nanosecond of a large copy in a run that has none: a little under PCIe 3's.
 const USUAL_RATE: f64 = 10.0;
+/// What recording adds to a copy, as measured under LLVM's OpenMP on a 2.4 GHz core.
+const TRACING_NS: u64 = 300;
 
 pub fn find(run: &Run) -> Option<Finding> {
     let (mut small, mut large) = (SizeClass::default(), SizeClass::default());
@@ -30,7 +32,11 @@ pub fn find(run: &Run) -> Option<Finding> {
         0 => USUAL_RATE,
         total_ns => large.bytes as f64 / total_ns as f64,
     };
-    let saving_ns = cost_ns.saturating_sub((small.bytes as f64 / rate) as u64);
+    // An untraced run does not pay for the collector, so a repair cannot save that.
+    let is_ours = run.summary.processes.iter().all(|row| row.process.trace_id.is_some());
+    let tracing_ns = if is_ours { small.tally.count.saturating_mul(TRACING_NS) } else { 0 };
+    let untraced_ns = cost_ns - tracing_ns.min(cost_ns / 2);
+    let saving_ns = untraced_ns.saturating_sub((small.bytes as f64 / rate) as u64);
     // Judged without the host code around them, which the time spent on offloading leaves out.
     if !run.weighs(saving_ns.min(exposed_ns), 10) {
         return None;

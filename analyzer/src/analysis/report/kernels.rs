@@ -133,7 +133,7 @@ fn row(kernel: &Kernel, stats: &KernelStats, all_ns: u64) -> KernelRow {
 /// The most launched first.
 fn geometries(stats: &KernelStats) -> Vec<GeometryRow> {
     let mut tallies = BTreeMap::<Geometry, Tally>::new();
-    for (configuration, tally) in &stats.configurations {
+    for (configuration, tally) in stats.configurations.iter() {
         tallies.entry(configuration.setup.geometry).or_default().merge(*tally);
     }
     let row = |(geometry, tally): (Geometry, Tally)| GeometryRow {

@@ -1,5 +1,7 @@
 //! From a trace's event records to the event model.
 
+use std::mem::ManuallyDrop;
+
 use gpucollect_format::{definition, event as wire};
 
 use super::index::Index;
@@ -32,7 +34,8 @@ impl<'a> Translator<'a> {
             // Apart from the rest, so that the commonest event is built where it is read.
             wire::Event::Launch(launch) => {
                 if let Some(launch) = self.launch(launch, catalog) {
-                    feed.push(&Event::Launch(launch));
+                    // A launch owns nothing, and finding that out would take a call.
+                    feed.push(&ManuallyDrop::new(Event::Launch(launch)));
                 }
                 return;
             }

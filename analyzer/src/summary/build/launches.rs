@@ -45,21 +45,9 @@ impl Launches {
             self.stats.widen_trip_counts((trips, trips));
             add(&mut self.stats.trips, trips.saturating_mul(tally.count));
         }
-        let &Launch { geometry, resources, timing, placement, .. } = launch;
-        let &Launch { asynchronous, enqueue_only, replayed, in_graph, .. } = launch;
-        let setup = Setup {
-            geometry,
-            resources,
-            timing,
-            placement,
-            asynchronous,
-            enqueue_only,
-            replayed,
-            in_graph,
-        };
-        if self.latest.0 != (setup, device) {
+        if self.latest.0.1 != device || !self.latest.0.0.is_of(launch) {
             self.settle(allowance);
-            self.latest.0 = (setup, device);
+            self.latest.0 = (Setup::of(launch), device);
         }
         self.latest.1.merge(tally);
     }
@@ -87,13 +75,15 @@ impl Launches {
 
     pub fn finish(mut self, devices: &[DeviceUse], allowance: &mut usize) -> KernelStats {
         self.settle(allowance);
-        for ((setup, slot), tally) in self.setups {
+        let configuration = |((setup, slot), tally): (Key, Tally)| {
             let device = slot
                 .map(|slot| devices[usize::from(slot)].kind())
                 .filter(|properties| *properties != DeviceProperties::default());
-            let configuration = Configuration { setup, device };
-            self.stats.configurations.entry(configuration).or_default().merge(tally);
+            (Configuration { setup, device }, tally)
+        };
+        KernelStats {
+            configurations: self.setups.into_iter().map(configuration).collect(),
+            ..self.stats
         }
-        self.stats
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, to: u64) {
         while self.cursor < to && self.open_layers != 0 {
             let index = self.open_layers.trailing_zeros() as usize;

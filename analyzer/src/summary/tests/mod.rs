@@ -7,7 +7,7 @@ mod window;
 
 use anyhow::Result;
 
-use super::{Summary, Window, build};
+use super::{Summary, Window, build, relay};
 use crate::trace::*;
 
 /// Takes events in any order, as importers give them.
@@ -114,8 +114,11 @@ impl Script {
 
     pub fn narrowed(&self, window: &Window) -> Result<Summary> {
         let source = |sink: &mut dyn Sink| {
-            self.events.iter().for_each(|event| sink.accept(event, &self.catalog));
-            Ok(())
+            let read = |relay: &mut dyn Sink| {
+                self.events.iter().for_each(|event| relay.accept(event, &self.catalog));
+                Ok(())
+            };
+            relay::through(read, std::thread::Builder::new(), sink)
         };
         let (summary, fit) = build::summarize(&source, window, "script")?;
         fit.check(window, "script").map(|()| summary)

@@ -170,7 +170,7 @@ fn many_launches_and_geometries_leave_a_bounded_summary_with_exact_sums() {
     }
     let summary = script.region("rare", at(5, 6)).end(launches * 10).summary();
     let stats = summary.kernels.values().next().unwrap();
-    assert!(stats.configurations.len() < 11_000);
+    assert!(stats.configurations.iter().count() < 11_000);
     assert_eq!(stats.tally(|_| true).count, launches);
     let lanes = &summary.processes[0].timeline.as_ref().unwrap().lanes;
     let slices = || lanes.iter().flat_map(|lane| &lane.slices);
