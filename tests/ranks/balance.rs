@@ -56,6 +56,18 @@ fn a_damaged_rank_is_neither_an_idle_one_nor_blamed_on_another() {
 }
 
 #[test]
+fn a_trace_that_lost_its_rank_is_no_second_job() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("run");
+    let files = Job::of(3).write(&folder, 0..3, even);
+    std::fs::write(&files[1], &std::fs::read(&files[1]).unwrap()[..FILE_HEADER_BYTES + 9]).unwrap();
+    let expected =
+        json!({"complete": false, "jobs": [{"name": "77.0"}], "ranks": {"missing": [[1, 1]]}});
+    assert_has(&report(&folder), expected.clone());
+    assert_has(&json_of(&mut command("report --job 77.0", [&folder])), expected);
+}
+
+#[test]
 fn a_region_that_only_some_ranks_enter_can_be_selected() {
     let sandbox = Sandbox::default();
     let folder = sandbox.path("run");

@@ -87,6 +87,8 @@ pub(super) fn tell_apart<'a>(
         place,
     };
     let mut members: Vec<_> = processes.enumerate().map(member).collect();
+    // A trace that lost its process record could be of any job, and is no sign of another.
+    members.retain(|member| member.process.trace_id.is_none() || member.process.pid.is_some());
     members.sort_unstable();
     let mut by_launch = BTreeMap::<_, Vec<Draft>>::new();
     for member in members {

@@ -142,7 +142,7 @@ impl Request {
     }
 }
 
-/// A part that gave no process stays, since it may belong to any job.
+/// A part that is of no job stays, since it may have been of any.
 fn parts_of_job<'a>(
     choice: &JobChoice,
     parts: &[&'a Part<'a>],
