@@ -25,6 +25,7 @@ mod recorder;
 mod ring;
 mod scope;
 mod session;
+mod stamp;
 mod table;
 mod tuning;
 

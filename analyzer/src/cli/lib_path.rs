@@ -9,6 +9,13 @@ use crate::launch;
 pub struct Args {}
 
 pub fn run(_: Args) -> anyhow::Result<ExitCode> {
-    output::print_line(&launch::collector()?.to_string_lossy())?;
+    let collector = launch::collector()?;
+    if collector.is_temporary {
+        output::warn(
+            "the collector is in a temporary folder; \
+             for a job on several nodes, set XDG_CACHE_HOME to a folder that all of them see",
+        );
+    }
+    output::print_line(&collector.path.to_string_lossy())?;
     Ok(ExitCode::SUCCESS)
 }

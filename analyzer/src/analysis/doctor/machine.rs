@@ -9,7 +9,7 @@ use super::Check;
 use crate::hardware::cuda;
 use crate::import::native;
 use crate::launch;
-use crate::render::units::counted;
+use crate::units::counted;
 
 pub struct Devices {
     pub nvidia: Result<cuda::Driver, cuda::Unavailable>,
@@ -86,16 +86,33 @@ pub fn checks() -> Vec<Check> {
             "Run `gpucollect recover`.",
         )
     });
-    [collector(), output_folder(), shared_memory()].into_iter().chain(abandoned).collect()
+    collector().into_iter().chain([output_folder(), shared_memory()]).chain(abandoned).collect()
 }
 
-fn collector() -> Check {
-    let library = match launch::collector() {
-        Ok(library) => library,
-        Err(error) => return Check::problem(format!("{error:#}."), "Install gpucollect again."),
+fn collector() -> Vec<Check> {
+    let collector = match launch::collector() {
+        Ok(collector) => collector,
+        Err(error) => {
+            let fix = "Give it a folder that will do, or install gpucollect again.";
+            return vec![Check::problem(format!("{error:#}."), fix)];
+        }
     };
+    let mut checks = vec![loads(&collector.path)];
+    checks.extend(collector.passed_over.iter().map(|reason| {
+        Check::ok(format!("The command's own collector is used in place of {reason}"))
+    }));
+    if collector.is_temporary {
+        checks.push(Check::limit(
+            "The collector is in a temporary folder, so ranks on other nodes may not find it.",
+            "Set `XDG_CACHE_HOME` to a folder that all nodes see, or run `gpucollect record` on each rank.",
+        ));
+    }
+    checks
+}
+
+fn loads(library: &Path) -> Check {
     // The loader says on standard error why it cannot preload a library.
-    match Command::new("true").env("LD_PRELOAD", &library).env("GPUCOLLECT_LOG", "off").output() {
+    match Command::new("true").env("LD_PRELOAD", library).env("GPUCOLLECT_LOG", "off").output() {
         Ok(output) if !output.stderr.is_empty() => Check::problem(
             format!(
                 "The collector does not load: {}",
