@@ -5,6 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use gpucollect_format::event::Event;
 use harness::compiler::*;
 use harness::*;
 
@@ -77,6 +78,17 @@ fn a_signal_to_record_reaches_the_program_and_its_events_are_kept() {
     succeed(Command::new("bash").args(["-c", &format!("kill -TERM {}", child.id())]));
     assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));
     assert_eq!(report(sandbox.path("run"))["totals"]["launches"], 9);
+}
+
+#[test]
+fn one_rank_recovers_the_program_that_its_wrapper_script_started() {
+    let sandbox = Sandbox::default();
+    let program = sandbox.compile(GCC_OPENACC, "tests/programs/guest/hosts.c", "host", &[]);
+    let mut record = gpucollect();
+    record.args(["record", "-o"]).arg(sandbox.path("run")).env("PMI_RANK", "3");
+    succeed(record.args(["--", "sh", "-c", "\"$0\" kill 10; true"]).arg(program));
+    let events = events(&sandbox.traces("run")[0]).into_iter();
+    assert_eq!(events.filter(|event| matches!(event, Event::Launch(_))).count(), 10);
 }
 
 #[test]

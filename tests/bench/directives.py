@@ -63,12 +63,15 @@ def openacc_cost(scratch: Path, program: Path) -> None:
             "plain": Contender(command),
             "ours": Contender(command, preload(scratch / "acc")),
             "bare": Contender(command, {"ACC_PROFLIB": str(bare)}),
+            "flight": Contender(command, {**preload(scratch / "acc"), "GPUCOLLECT_KEEP_MB": "1"}),
         },
         rounds=11,
     )
     ours, floor = (added_ns(usage[name], usage["plain"], launches) for name in ("ours", "bare"))
     beside = f"a bare C recorder {floor:.0f} ns"
     row("added CPU time per empty OpenACC launch", f"{ours:.0f} ns", "80 ns", ours <= 80, beside)
+    flight = added_ns(usage["flight"], usage["plain"], launches)
+    row("the same in a flight recording of 1 MiB", f"{flight:.0f} ns", "–", True)
 
 
 def long_run(scratch: Path, program: Path, model: str) -> None:

@@ -74,10 +74,17 @@ fn record(args: &Args, folder: &Path) -> Result<Ended> {
     let ended = launch::run_to_end(&mut command)
         .with_context(|| format!("{}: cannot start it", program[0].display()))?;
 
-    let own_pid = format!("-{}-", ended.pid);
     let mut traces = native::traces_at(folder);
     traces.retain(|trace| earlier.binary_search(trace).is_err());
-    traces.retain(|trace| !is_one_rank || trace.to_string_lossy().contains(&own_pid));
+    if is_one_rank {
+        // The others' are theirs to finish, but a wrapper script's dead child is no one's.
+        let (own_pid, dead) = (format!("-{}-", ended.pid), native::abandoned_pools());
+        traces.retain(|trace| {
+            let name = trace.file_name();
+            name.is_some_and(|name| name.to_string_lossy().contains(&own_pid))
+                || dead.iter().any(|pool| pool.trace.file_name() == name)
+        });
+    }
     for trace in &traces {
         if let Err(error) = native::finish(trace) {
             output::warn(&format!("{}: {error:#}", trace.display()));
