@@ -1,16 +1,21 @@
 """What `tune` finds on real runtimes, and what applying its file costs a launch."""
 
+import csv
+import itertools
 import json
+import shutil
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import measure
-from directives import LLVM, MILLION
-from measure import GPUCOLLECT, ROOT, Contender, added_ns, interleave, preload, row
+from directives import LLVM
+from measure import GPUCOLLECT, ROOT, Contender, preload, row
 
 PROGRAMS = ROOT / "tests/programs"
+LAUNCHES = "10000"
 SAME_OUTPUT = 'cmp - "$GPUCOLLECT_DEFAULT_OUTPUT"'
 
 
@@ -33,23 +38,29 @@ def gain(what: str, kernel: Any, target: float) -> None:
     row(what, measured, f"{target}×", kernel["speedup"] >= target, f"`{kernel['clause']}`")
 
 
-def cost(what: str, scratch: Path, command: list[str], launches: int, entry: object) -> None:
+def usual_gap_ns(scratch: Path, command: list[str], settings: dict[str, str]) -> float:
+    """From one launch's start to the next. A median leaves out what disturbs a total."""
+    traces, table = scratch / "traces", scratch / "launches.csv"
+    measure.run(Contender(command, {**preload(traces), "POCL_DEVICES": "basic", **settings}))
+    subprocess.run(
+        [GPUCOLLECT, "export", traces, "--to", "csv", "-o", table], check=True, capture_output=True
+    )
+    shutil.rmtree(traces)
+    with table.open() as rows:
+        starts = [int(row["start_ns"]) for row in csv.DictReader(rows) if row["kind"] == "kernel"]
+    return statistics.median(later - start for start, later in itertools.pairwise(sorted(starts)))
+
+
+def cost(what: str, scratch: Path, command: list[str], entry: object) -> None:
     """The entry asks for the size that the kernel has anyway, so that only applying it differs."""
     file = scratch / "same.tuning"
     file.write_text(json.dumps({"gpucollect_tuning": 1, "kernels": [entry]}))
-    traced = {**preload(scratch / "traces"), "POCL_DEVICES": "basic"}
-    tuned = {**traced, "GPUCOLLECT_TUNING": str(file)}
-    usage = interleave(
-        {"traced": Contender(command, traced), "tuned": Contender(command, tuned)}, 21
-    )
-    added = added_ns(usage["tuned"], usage["traced"], launches)
-    row(
-        f"a tuning file, per {what} launch",
-        f"{added:.0f} ns",
-        "50 ns",
-        added <= 50,
-        "tracing alone",
-    )
+    contenders = [{}, {"GPUCOLLECT_TUNING": str(file)}, {}]
+    rounds = [[usual_gap_ns(scratch, command, each) for each in contenders] for _ in range(31)]
+    traced, tuned, again = map(min, zip(*rounds, strict=True))
+    added = tuned - min(traced, again)
+    beside = f"{traced:.0f} and {again:.0f} ns a launch in two series of tracing alone"
+    row(f"a tuning file, per {what} launch", f"{added:.0f} ns", "50 ns", added <= 50, beside)
 
 
 def target(file: Path) -> object:
@@ -80,7 +91,7 @@ def main() -> None:
             "1",
         )
         entry = {"for": target(basic), "set": {"block": [1, 1, 1]}, "overrides_program": True}
-        cost("OpenCL", scratch, [triad, "1", str(MILLION // 10)], MILLION // 10, entry)
+        cost("OpenCL", scratch, [triad, "1", LAUNCHES], entry)
 
         held = build(f"{LLVM} -DWORK=1000000", "tune/held.c", scratch / "held")
         gain(
@@ -92,7 +103,7 @@ def main() -> None:
         empty = build(LLVM, "bench/empty.c", scratch / "empty")
         tune(scratch / "empty.tuning", "--budget", "6", "--", empty, "9")
         entry = {"for": target(scratch / "empty.tuning"), "set": {"vector": 1}}
-        cost("`omp target`", scratch, [empty, str(MILLION // 10)], MILLION // 10, entry)
+        cost("`omp target`", scratch, [empty, LAUNCHES], entry)
 
 
 if __name__ == "__main__":
