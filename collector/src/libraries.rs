@@ -274,11 +274,13 @@ fn own_address() -> usize {
 /// # Safety
 /// `handle` is open, or one of the loader's pseudo-handles.
 unsafe fn look_up(handle: *mut c_void, name: &CStr) -> Option<usize> {
-    // SAFETY: the caller's promise. A miss is cleared, or the program's `dlerror` would show it.
+    // SAFETY: the caller's promise.
     unsafe {
         let address = libc::dlsym(handle, name.as_ptr());
         if address.is_null() {
-            libc::dlerror();
+            // The program's `dlerror` must not show the miss. A hit clears it, and unlike
+            // `dlerror` spares every idle process the pages that translate and format it.
+            libc::dlsym(libc::RTLD_DEFAULT, c"malloc".as_ptr());
         }
         Some(address as usize).filter(|&address| address != 0)
     }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 int main(int argc, char **argv) {
+    printf("pending error: %s\n", dlerror() ?: "none");
     for (int round = 0; round < 2; round++) {
         void *library = dlopen(argv[1], RTLD_NOW);
         if (!library)
