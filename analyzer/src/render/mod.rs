@@ -12,5 +12,3 @@ pub mod text;
 
 pub use document::{Advice, Block, Document};
 pub use table::{Cell, Column, Table};
-
-pub(crate) use crate::units;
