@@ -56,7 +56,7 @@ fn take(step: Step, reader: &mut Reader, saved: &mut Vec<u64>) {
     match step {
         SaveFull => _ = reader.drain_full(2, save).unwrap(),
         SaveAll => reader.drain_all(save).unwrap(),
-        FailToSave => _ = reader.drain_full(2, |_| Err(())).unwrap_err(),
+        FailToSave => reader.drain_full(2, |_| Err(())).unwrap_err(),
     }
 }
 
