@@ -114,7 +114,7 @@ fn two_launches_of_mpich_are_two_jobs_though_it_gives_no_id() {
     assert_has(&report(&folder), json!({"jobs": jobs, "ranks": null}));
 }
 
-/// No Slurm runs here: these are the variables that `srun` documents.
+/// No Slurm runs here: these are the variables that `srun` sets.
 #[test]
 fn two_steps_of_slurm_are_two_jobs() {
     let sandbox = Sandbox::default();

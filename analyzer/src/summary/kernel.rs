@@ -1,5 +1,6 @@
 //! Everything known about one kernel.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Configuration, Configurations, Durations, Merge, Setup, Tally, add, merge_maps};
@@ -121,6 +122,10 @@ impl Merge for KernelStats {
         other.trip_counts.into_iter().for_each(|range| self.widen_trip_counts(range));
         add(&mut self.trips, other.trips);
         merge_maps(&mut self.counters, other.counters);
-        self.heaviest = self.heaviest.max(other.heaviest);
+        self.heaviest = self
+            .heaviest
+            .into_iter()
+            .chain(other.heaviest)
+            .max_by_key(|&(ns, rank)| (ns, Reverse(rank)));
     }
 }

@@ -60,6 +60,10 @@ macro_rules! events {
                 $($(#[$doc])* pub $field: $type,)*
             }
 
+            impl $name {
+                pub const TAG: u8 = $tag;
+            }
+
             impl Encode for $name {
                 #[inline(always)]
                 fn start_ns(&self) -> u64 {
@@ -189,7 +193,13 @@ pub struct Record<'a> {
     body: &'a [u8],
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    /// Its end, and the bytes of all else that it says.
+    #[inline]
+    pub fn end_and_fields(mut self) -> Option<(u64, &'a [u8])> {
+        Some((self.start_ns.checked_add(take_varint(&mut self.body)?)?, self.body))
+    }
+
     #[inline]
     pub fn end_ns(mut self) -> u64 {
         self.start_ns.saturating_add(take_varint(&mut self.body).unwrap_or(0))

@@ -69,6 +69,7 @@ pub struct Spread {
     pub median: u64,
     pub mean: u64,
     pub max: u64,
+    /// Of equals, the lowest.
     pub min_rank: u32,
     pub max_rank: u32,
 }
@@ -176,7 +177,8 @@ impl Spread {
         let values = rows.iter().map(|row| Some((value(row)?, row.rank)));
         let mut values: Vec<_> = values.collect::<Option<_>>()?;
         values.sort_unstable();
-        let (&(min, min_rank), &(max, max_rank)) = values.first().zip(values.last())?;
+        let (&(min, min_rank), &(max, _)) = values.first().zip(values.last())?;
+        let max_rank = values[values.partition_point(|of| of.0 < max)].1;
         let mean = saturating_sum(values.iter().map(|of| of.0)) / values.len() as u64;
         Some(Self { min, median: values[(values.len() - 1) / 2].0, mean, max, min_rank, max_rank })
     }

@@ -5,11 +5,13 @@ use std::mem::ManuallyDrop;
 use gpucollect_format::{definition, event as wire};
 
 use super::index::Index;
+use super::shapes::Shapes;
 use super::sites::Sites;
 use crate::trace::*;
 
 pub struct Translator<'a> {
     sites: Sites<'a>,
+    shapes: Shapes,
     /// Sorted. A device reports work after the fact, so the collector cannot leave all of it out.
     pauses: Vec<Span>,
     device_aliases: Vec<(u32, u32)>,
@@ -21,6 +23,7 @@ impl<'a> Translator<'a> {
         pauses.sort_unstable();
         Self {
             sites: Sites::new(index),
+            shapes: Shapes::default(),
             pauses,
             device_aliases: index.device_aliases(),
             last_ns: 0,
@@ -28,17 +31,34 @@ impl<'a> Translator<'a> {
     }
 
     #[inline(always)]
-    pub fn push(&mut self, event: &wire::Event, feed: &mut Feed) {
-        let catalog = &mut feed.catalog;
-        let event = match event {
+    pub fn push_record(&mut self, record: wire::Record, feed: &mut Feed) {
+        let Some((end_ns, fields)) = record.end_and_fields() else { return };
+        let span = Span { start_ns: record.start_ns, end_ns };
+        if record.tag == wire::Launch::TAG
+            && !self.is_paused(span.start_ns)
+            && let Some(launch) = self.shapes.find(fields, Time::At(span))
+        {
+            self.last_ns = self.last_ns.max(end_ns);
+            return feed.push(launch);
+        }
+        match &wire::Event::decode(record) {
             // Apart from the rest, so that the commonest event is built where it is read.
-            wire::Event::Launch(launch) => {
-                if let Some(launch) = self.launch(launch, catalog) {
+            Some(wire::Event::Launch(launch)) => {
+                if let Some(launch) = self.launch(launch, &mut feed.catalog) {
+                    self.shapes.remember(fields, &launch);
                     // A launch owns nothing, and finding that out would take a call.
                     feed.push(&ManuallyDrop::new(Event::Launch(launch)));
                 }
-                return;
             }
+            Some(event) => self.push(event, feed),
+            None => {}
+        }
+    }
+
+    pub fn push(&mut self, event: &wire::Event, feed: &mut Feed) {
+        let catalog = &mut feed.catalog;
+        let event = match event {
+            wire::Event::Launch(launch) => self.launch(launch, catalog).map(Event::Launch),
             wire::Event::Transfer(transfer) => {
                 self.transfer(transfer, catalog).map(Event::Transfer)
             }
@@ -54,12 +74,17 @@ impl<'a> Translator<'a> {
         }
     }
 
+    #[inline(always)]
+    fn is_paused(&self, at_ns: u64) -> bool {
+        let begun = &self.pauses[..self.pauses.partition_point(|pause| pause.start_ns <= at_ns)];
+        begun.last().is_some_and(|pause| at_ns < pause.end_ns)
+    }
+
     /// `None` for an event that started while recording was stopped.
     #[inline(always)]
     fn time(&mut self, start_ns: u64, end_ns: u64, untimed: bool) -> Option<Time> {
         self.last_ns = self.last_ns.max(end_ns);
-        let begun = &self.pauses[..self.pauses.partition_point(|pause| pause.start_ns <= start_ns)];
-        if begun.last().is_some_and(|pause| start_ns < pause.end_ns) {
+        if self.is_paused(start_ns) {
             return None;
         }
         Some(if untimed { Time::Unknown } else { Time::At(Span { start_ns, end_ns }) })

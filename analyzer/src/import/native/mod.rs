@@ -8,6 +8,7 @@ mod pools;
 mod process;
 mod recovery;
 mod remains;
+mod shapes;
 mod sites;
 mod unanswered;
 
@@ -76,7 +77,7 @@ fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> R
     let mut translator = Translator::new(&index, pauses);
     let mut part = index.kept.and_then(KeptPart::of);
     match &mut part {
-        None => each_event(indexed()?, |event| translator.push(event, feed)),
+        None => each_record(indexed()?, |record| translator.push_record(record, feed)),
         Some(part) => each_event(indexed()?, |event| {
             part.admit(*event).inspect(|event| translator.push(event, feed));
         }),
@@ -102,13 +103,15 @@ pub fn tunables(trace: &Path) -> Result<Vec<(Kernel, Tunable)>> {
 }
 
 fn each_event(source: impl Read, mut visit: impl FnMut(&wire::Event)) -> Result<()> {
+    each_record(source, |record| wire::Event::decode(record).iter().for_each(&mut visit))
+}
+
+fn each_record(source: impl Read, mut visit: impl FnMut(wire::Record)) -> Result<()> {
     let mut reader = Reader::open(source)?;
     while let Some(block) = reader.next_block(true)? {
         if let Block::Events(piece, events) = block {
             for record in records(events, piece.previous_ns) {
-                if let Some(event) = &wire::Event::decode(record) {
-                    visit(event);
-                }
+                visit(record);
             }
         }
     }

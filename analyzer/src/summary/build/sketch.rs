@@ -1,7 +1,5 @@
 //! Draws the timeline from intervals that come in order of start.
 
-use rustc_hash::FxHashMap;
-
 use super::interval::{Interval, Layer};
 use super::rows::{RowId, Subjects};
 use crate::summary::{Lane, Slice, Timeline};
@@ -98,10 +96,11 @@ impl Sketch {
     pub fn finish(self, subjects: &Subjects) -> Timeline {
         let mut timeline = Timeline { resolution_ns: self.resolution_ns, ..Timeline::default() };
         timeline.lanes = self.lanes.into_iter().filter_map(|open| open.lane).collect();
-        let mut places = FxHashMap::default();
+        let mut places = vec![None; subjects.len()];
         for slice in timeline.lanes.iter_mut().flat_map(|lane| &mut lane.slices) {
-            slice.subject = *places.entry(slice.subject).or_insert_with_key(|&row| {
-                timeline.subjects.push(subjects[RowId(row as u32)].clone());
+            let row = RowId(slice.subject as u32);
+            slice.subject = *places[slice.subject].get_or_insert_with(|| {
+                timeline.subjects.push(subjects[row].clone());
                 timeline.subjects.len() - 1
             });
         }

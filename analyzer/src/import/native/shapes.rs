@@ -1,0 +1,74 @@
+//! Launches that were decoded before. Most launches differ from an earlier one only in their times.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::trace::{Event, Launch, Time};
+
+const SLOTS: usize = 1024;
+
+/// By the bytes of their fields. A launch takes the place of any other with the same hash.
+pub struct Shapes(Vec<Option<Box<Shape>>>);
+
+struct Shape {
+    fields: Vec<u8>,
+    launch: Event,
+}
+
+impl Default for Shapes {
+    fn default() -> Self {
+        Self(std::iter::repeat_with(|| None).take(SLOTS).collect())
+    }
+}
+
+impl Shapes {
+    #[inline(always)]
+    fn slot(&mut self, fields: &[u8]) -> &mut Option<Box<Shape>> {
+        &mut self.0[FxBuildHasher.hash_one(fields) as usize % SLOTS]
+    }
+
+    /// The launch with these fields, at `time`.
+    #[inline(always)]
+    pub fn find(&mut self, fields: &[u8], time: Time) -> Option<&Event> {
+        let shape = self.slot(fields).as_mut().filter(|shape| shape.fields == fields)?;
+        if let Event::Launch(launch) = &mut shape.launch {
+            launch.time = time;
+        }
+        Some(&shape.launch)
+    }
+
+    /// Passes over an untimed launch, and one whose correlation id makes it unlike any other.
+    #[inline(always)]
+    pub fn remember(&mut self, fields: &[u8], launch: &Launch) {
+        if launch.track.correlation.is_none() && launch.time != Time::Unknown {
+            let blank = || Box::new(Shape { fields: Vec::new(), launch: Event::Launch(*launch) });
+            let shape = self.slot(fields).get_or_insert_with(blank);
+            fields.clone_into(&mut shape.fields);
+            shape.launch = Event::Launch(*launch);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_launch_that_lost_its_place_is_never_taken_for_another() {
+        let launch =
+            |number: u64, time| Launch { trip_count: Some(number), time, ..<_>::default() };
+        let mut shapes = Shapes::default();
+        let numbers = 0..3 * SLOTS as u64;
+        numbers
+            .clone()
+            .for_each(|at| shapes.remember(&at.to_le_bytes(), &launch(at, Time::Lasting(1))));
+        let found = numbers.filter(|&at| {
+            let found = shapes.find(&at.to_le_bytes(), Time::Lasting(2));
+            found
+                .inspect(|&found| assert_eq!(*found, Event::Launch(launch(at, Time::Lasting(2)))))
+                .is_some()
+        });
+        assert!((SLOTS / 2..=SLOTS).contains(&found.count()));
+    }
+}
