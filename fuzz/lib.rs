@@ -6,6 +6,8 @@
 mod analysis;
 #[path = "../analyzer/src/cli/mod.rs"]
 mod cli;
+#[path = "../analyzer/src/doctor/mod.rs"]
+mod doctor;
 #[path = "../analyzer/src/escape.rs"]
 mod escape;
 #[path = "../analyzer/src/export/mod.rs"]
@@ -26,6 +28,8 @@ mod stats;
 mod summary;
 #[path = "../analyzer/src/trace/mod.rs"]
 mod trace;
+#[path = "../analyzer/src/tuning/mod.rs"]
+mod tuning;
 #[path = "../analyzer/src/units.rs"]
 mod units;
 #[path = "../analyzer/src/view/mod.rs"]
@@ -75,7 +79,7 @@ pub fn read_name(raw: &str) {
 /// What `tune` can resume from, it must be able to store for the collector.
 pub fn read_tuning(content: &[u8]) {
     save("tuning", content);
-    let Ok(saved) = analysis::tuning::Saved::load(Path::new("tuning")) else { return };
+    let Ok(saved) = tuning::Saved::load(Path::new("tuning")) else { return };
     saved.store(Path::new("stored")).unwrap();
     let applied: TuningFile = serde_json::from_slice(&std::fs::read("stored").unwrap()).unwrap();
     let (global, most_sides) = ([1 << 20; 3], [u32::MAX; 3]);

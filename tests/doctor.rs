@@ -67,3 +67,11 @@ fn the_machine_alone_lists_its_runtimes_and_a_missing_program_is_an_error() {
             && stderr(&missing).contains("./no-such-app: No such file")
     );
 }
+
+#[test]
+fn an_extension_module_is_not_taken_for_its_interpreter() {
+    let as_module = format!("{GCC_OPENACC} -shared -fPIC -Wl,--undefined=Py_IncRef");
+    let diagnosis = diagnose(&as_module, OPENACC, &[]);
+    assert_eq!(row(&diagnosis["backends"], "name", "openacc")["used"], true);
+    assert!(!diagnosis.to_string().contains("interpreter"), "{diagnosis:#}");
+}

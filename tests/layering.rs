@@ -7,7 +7,7 @@ use std::path::Path;
 const LAYERS: [&[&str]; 9] = [
     &["cli"],
     &["view"],
-    &["analysis", "export", "render"],
+    &["analysis", "doctor", "export", "render", "tuning"],
     &["summary"],
     &["hardware"],
     &["import"],

@@ -156,6 +156,20 @@ fn a_bad_trial_is_rejected_and_named_and_the_search_goes_on() {
 }
 
 #[test]
+fn one_failure_while_confirming_condemns_no_kernel_that_passes_alone() {
+    let sandbox = Sandbox::default();
+    let program = sandbox.compile(LLVM_OFFLOAD, "tests/programs/tune/two_held.c", "app", &[]);
+    let options = ["--check", "! tail -n 1 progress | grep -q 'confirming sizes for 2'"];
+    let progress = std::fs::File::create(sandbox.path("progress")).unwrap();
+    let tuning = result(tune(&sandbox, &options, &program, &[]).stderr(progress));
+    assert_has(
+        &tuning,
+        json!({"kernels": [{"verdict": "unconfirmed"}, {"verdict": "unconfirmed"}]}),
+    );
+    assert!(!tuning.to_string().contains("rejected"), "{tuning:#}");
+}
+
+#[test]
 fn an_interrupted_search_is_resumed_and_a_foreign_file_is_kept() {
     let sandbox = Sandbox::default();
     let program = triad(&sandbox);
@@ -212,6 +226,11 @@ fn compiled_in_sizes_are_searched_through_rebuilds_and_the_binary_is_put_back() 
             .contains("build failed")
     );
     assert!(std::fs::read(program).unwrap() == original);
+
+    // The default could not be run again, so a speed-up would be that of a binary over itself.
+    let hidden = ["--build", "make VECTOR={vector}"];
+    let output = run(&mut tune(&sandbox, &hidden, Path::new("/bin/sh"), &["-c", "exec ./app"]));
+    assert!(output.status.code() == Some(2) && stderr(&output).contains("name the binary"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cli;
+mod doctor;
 mod escape;
 mod export;
 mod hardware;
@@ -12,6 +13,7 @@ mod render;
 mod stats;
 mod summary;
 mod trace;
+mod tuning;
 mod units;
 mod view;
 

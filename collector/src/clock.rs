@@ -80,6 +80,18 @@ impl ForeignClock {
         Self { offset_ns: trace_ns.wrapping_sub(foreign_ns) as i64 }
     }
 
+    /// A record's start and end, and whether they are unknown. Work that had not ended at a forced
+    /// flush has zeros, and some drivers now and then give an end before the start.
+    #[inline(always)]
+    pub fn span(self, start: u64, end: u64) -> (u64, u64, bool) {
+        if start == 0 || end < start {
+            let now_ns = now();
+            return (now_ns, now_ns, true);
+        }
+        let start_ns = self.to_trace(start);
+        (start_ns, start_ns.saturating_add(end - start), false)
+    }
+
     #[inline(always)]
     pub fn to_trace(self, foreign_ns: u64) -> u64 {
         (foreign_ns as i64).wrapping_add(self.offset_ns).max(0) as u64

@@ -1,4 +1,4 @@
-//! Nested, named ranges of one thread. Each annotation interface keeps a stack of its own.
+//! Named ranges. Each annotation interface keeps a stack of its own for those that nest.
 
 use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::Region;
@@ -32,6 +32,15 @@ impl RangeStack {
 
 pub fn site(name: &[u8]) -> SiteId {
     definitions::named(Role::Region, None, name)
+}
+
+/// Ends a range that has an id, or counts it as dropped if its start was lost.
+pub fn end_started(id: u64, started: Option<(SiteId, u64)>) {
+    match started {
+        Some((site, start_ns)) => end(site, start_ns),
+        // Programs use 0 for a range that they never started.
+        None => recorder::count_dropped((id != 0).into()),
+    }
 }
 
 /// Records a range that ends now.

@@ -126,6 +126,10 @@ fn an_input_is_never_overwritten() {
         "report k.csv -o ./k.csv",
         "export k.csv --to csv --output=k.csv",
         "export . --to csv -o k.csv",
+        "report . -o k.csv",
+        "compare a=. b=k.csv --write-map k.csv",
+        "project . --from A100 --to H100 -o k.csv",
+        "portability a@x=. b@x=. -o k.csv",
     ] {
         let output = run(gpucollect().current_dir(sandbox.path("")).args(line.split(' ')));
         assert_refused(&output, "k.csv is an input");
@@ -150,6 +154,16 @@ fn an_export_into_the_folder_of_its_run_is_no_part_of_that_run() {
 }
 
 #[test]
+fn a_report_may_replace_the_last_one_beside_its_traces() {
+    let sandbox = Sandbox::default();
+    let (mut report, file) = (report(&sandbox), sandbox.path("run/kernels.csv"));
+    succeed(report.arg("-o").arg(&file));
+    let first = fs::read(&file).unwrap();
+    succeed(&mut report);
+    assert_eq!(fs::read(&file).unwrap(), first);
+}
+
+#[test]
 fn a_trace_in_the_folder_that_is_read_is_never_overwritten() {
     let sandbox = Sandbox::default();
     let mut report = report(&sandbox);
@@ -157,7 +171,9 @@ fn a_trace_in_the_folder_that_is_read_is_never_overwritten() {
     let before = fs::read(&trace).unwrap();
     let mut export = gpucollect();
     export.args(["export", "--to", "csv"]).arg(sandbox.path("run"));
-    for command in [&mut export, &mut report] {
+    let mut elsewhere = gpucollect();
+    elsewhere.arg("summarize").arg(harness::repository().join("tests/fixtures/golden/v1.gputrace"));
+    for command in [&mut export, &mut report, &mut elsewhere] {
         assert_refused(&run(command.arg("-o").arg(&trace)), "is a trace");
     }
     assert_eq!(fs::read(&trace).unwrap(), before);

@@ -41,6 +41,10 @@ fn tables_as_people_keep_them_read_alike() {
         "platform,model,throughput\nA100,CUDA,20\nA100,OpenMP,10\nMI250,OpenMP,12\n\
          A100,Kokkos,15\nMI250,Kokkos,15\n",
         "A100,model,MI250,Remarks\n1.5,CUDA,,checked\n3,OpenMP,2.5,\n2,Kokkos,2,\n",
+        "model,platform,time\nCUDA,A100,90 minutes\nOpenMP,A100,3 h\nOpenMP,MI250,2.5 hours\n\
+         Kokkos,A100,7200 s\nKokkos,MI250,120 min\n",
+        "model,A100,MI250\nCUDA,1.2 PFLOP/s,\nOpenMP,600 TFLOP/s,12 ktokens/s\n\
+         Kokkos,900 TFLOPS,15000 tokens/s\n",
         "model,A100,MI250\nCUDA,1.5,\nOpenMP,3,2.5\nKokkos,2,2\n",
         "Run times\nDevice;CUDA;OpenMP;Kokkos\nA100;1,5;3;2\nMI250;X;2,5;2\n",
         "Triad, in GB/s\n,CUDA,OpenMP,Kokkos\nA100,20,10,15\nMI250,x,12,15\n",
@@ -55,6 +59,8 @@ fn tables_as_people_keep_them_read_alike() {
 fn a_grid_that_does_not_say_what_it_holds_gets_a_warning() {
     let desk = Desk::with(&[("t.csv", "model,A100\nCUDA,2\nOpenMP,1\n")]);
     assert!(desk.text("portability t.csv").contains("taken as times"));
+    let as_csv = harness::succeed(&mut desk.command("portability t.csv --format csv"));
+    assert!(harness::stderr(&as_csv).contains("taken as times"));
     let told = desk.json("portability t.csv --values throughput");
     assert_eq!(told["warnings"], json!([]));
     assert_eq!(named(&told["models"], "CUDA")["application_pp"], 1.0);
@@ -151,4 +157,10 @@ fn all_values_of_p3analysis_are_reproduced() {
             supported => assert_within(supported, row[7].parse().unwrap(), 1e-7),
         }
     }
+}
+
+#[test]
+fn rivals_in_units_that_cannot_be_converted_get_a_warning() {
+    let desk = Desk::with(&[("t.csv", "model,A100\nCUDA,2 days\nOpenMP,100 s\n")]);
+    assert!(desk.text("portability t.csv").contains("`days` and `s` are taken for the same unit"));
 }

@@ -110,3 +110,34 @@ fn the_report_of_4096_ranks_is_as_short_as_that_of_a_few() {
         assert_one_warning(&stderr(&output), "and likewise 499 other files");
     }
 }
+
+#[test]
+fn a_rank_whose_launches_have_no_times_is_not_an_idle_one() {
+    let sandbox = Sandbox::default();
+    let (whole, partly) = (sandbox.path("whole"), sandbox.path("partly"));
+    Job::of(3).write(&whole, 0..3, even);
+    Job::of(3).write(&partly, 0..3, |rank| {
+        let mut untimed = Trace::default();
+        let launch = gpucollect_format::event::Launch { untimed: true, ..<_>::default() };
+        untimed.launch("sweep", [MS, MS], launch);
+        if rank == 1 { untimed } else { even(rank) }
+    });
+    let report = report(&partly);
+    for list in [&report["ranks"]["list"], &report["processes"]] {
+        assert_eq!(column(list, "kernel_ns"), json!([60 * MS, null, 60 * MS]));
+    }
+    assert_has(&report["ranks"]["balance"], json!({"ranks": 2, "imbalance": 1.0}));
+    let comparison = json_of(&mut command("compare", [&whole, &partly]));
+    row(&comparison["warnings"], "kind", "untimed_launches");
+}
+
+#[test]
+fn the_gate_takes_runs_that_lack_ranks_only_if_all_lack_the_same() {
+    let sandbox = Sandbox::default();
+    let [all, some, same] = [("all", 4), ("some", 3), ("same", 3)].map(|(name, traced)| {
+        Job::of(4).write(&sandbox.path(name), 0..traced, even);
+        sandbox.path(name)
+    });
+    assert_refused(&mut command("compare --fail-above 5", [&all, &some]), "only 3 of 4 ranks");
+    succeed(&mut command("compare --fail-above 5", [&same, &some]));
+}

@@ -93,3 +93,68 @@ fn a_copy_of_a_trace_is_not_summed_in_silence() {
     std::fs::copy(&files[1], folder.join("backup.gputrace")).unwrap();
     assert_says(&prose(&folder), "This is the sum of 2 different jobs");
 }
+
+#[test]
+fn a_job_that_lacks_a_rank_does_not_take_it_from_the_next() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("mixed");
+    Job { id: None, size: 3, start: 0 }.write(&folder, 0..2, even);
+    Job { id: None, size: 3, start: 60 }.write(&folder, [2], |_| steps(1000, MS, MS));
+    Job { id: None, size: 3, start: 61 }.write(&folder, 0..2, even);
+    assert_eq!(column(&report(&folder)["jobs"], "processes"), json!([2, 3]));
+}
+
+#[test]
+fn an_export_says_which_job_each_event_is_of() {
+    let sandbox = Sandbox::default();
+    let folder = two_jobs(&sandbox, [Some("9"), Some("8")]);
+    let output = succeed(&mut command("export --to csv -o -", [&folder]));
+    assert_one_warning(&stderr(&output), "holds 2 jobs (9, 8)");
+    let rows = |job| stdout(&output).lines().filter(|row| row.ends_with(job)).count();
+    assert_eq!([rows(",job"), rows(",9"), rows(",8")], [1, 60, 120]);
+}
+
+/// As PyTorch writes it, with the date after the events. The kernel takes `micros`.
+fn pytorch_rank(folder: &Path, name: &str, rank: u32, micros: u64, date_ns: Option<u64>) {
+    let date = date_ns.map(|ns| format!(r#", "baseTimeNanoseconds": {ns}"#)).unwrap_or_default();
+    let text = format!(
+        r#"{{"schemaVersion": 1, "distributedInfo": {{"rank": {rank}, "world_size": 2}}, "traceEvents":
+        [{{"ph": "X", "cat": "kernel", "name": "gemm", "ts": 5, "dur": {micros}}}]{date}}}"#
+    );
+    std::fs::create_dir_all(folder).unwrap();
+    std::fs::write(folder.join(format!("{name}{rank}.json")), text).unwrap();
+}
+
+#[test]
+fn pytorch_runs_are_told_apart_by_their_dates_or_else_by_their_names() {
+    let sandbox = Sandbox::default();
+    let (dated, undated) = (sandbox.path("dated"), sandbox.path("undated"));
+    for rank in 0..2 {
+        for (name, micros, date_ns) in [("a", 10, 9 << 40), ("b", 20, 1 << 40)] {
+            pytorch_rank(&dated, name, rank, micros, Some(date_ns));
+            pytorch_rank(&undated, name, rank, micros, None);
+        }
+    }
+    let kernel_ns = |job: &str, folder: &Path| {
+        json_of(&mut command(&format!("report --job {job}"), [folder]))["totals"]["kernel_ns"]
+            .clone()
+    };
+    assert_eq!(kernel_ns("last", &dated), 20_000);
+    assert_eq!(kernel_ns("run-2", &undated), 40_000);
+    assert_refused(&mut command("report --job last", [&undated]), "do not say which job was last");
+}
+
+#[test]
+fn shards_of_two_runs_with_the_same_file_names_do_not_complete_each_other() {
+    let sandbox = Sandbox::default();
+    let shards = [(0, 10), (1, 2000)].map(|(index, micros)| {
+        let (folder, shard) =
+            (sandbox.path(&format!("run{index}")), sandbox.path(&index.to_string()));
+        (0..2).for_each(|rank| pytorch_rank(&folder, "rank", rank, micros, None));
+        written(command(&format!("summarize --shard {index}/2"), [&folder]), &shard);
+        shard
+    });
+    let merged = sandbox.path("merged");
+    let output = run(command("merge -o", [&merged]).args(&shards));
+    assert!(!output.status.success() || report(&merged)["complete"] == false);
+}

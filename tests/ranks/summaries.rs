@@ -212,3 +212,12 @@ fn repeats_are_not_summed_into_one_summary() {
     Job::of(1).write(&sandbox.path("run/repeat-001"), [0], even);
     assert_refused(&mut command("summarize -o -", [sandbox.path("run")]), "holds repeats");
 }
+
+#[test]
+fn a_summary_does_not_hide_the_traces_in_the_folders_beside_it() {
+    let sandbox = Sandbox::default();
+    let folder = sandbox.path("out");
+    Job::of(2).write(&folder.join("node0"), 0..2, even);
+    written(command("summarize --shard 0/2", [&folder]), &folder.join("0.gpusummary"));
+    assert_has(&report(&folder), json!({"complete": true, "totals": {"launches": 40}}));
+}

@@ -1,8 +1,8 @@
 //! From summaries to the plain values that commands print.
 
+mod by_name;
 pub mod compare;
 pub mod divergence;
-pub mod doctor;
 pub mod findings;
 pub mod matching;
 pub mod offload_gain;
@@ -11,4 +11,3 @@ pub mod projection;
 pub mod ranks;
 pub mod report;
 pub mod roofline;
-pub mod tuning;

@@ -84,12 +84,15 @@ pub fn estimate(
     let costs = Costs { gpu, link_gbs, launch_ns: gpu.launch_us.unwrap_or(USUAL_LAUNCH_US) * 1e3 };
     let mut own = vec![None; regions.len()];
     let mut shared = None;
-    for (key, stats) in summary.transfers.iter().filter(|(key, _)| crosses_link(key)) {
+    let crossing = summary.transfers.iter().filter(|(key, _)| crosses_link(key));
+    let on_link = crossing.map(|(key, stats)| Some((key, stats, costs.of_copies(stats)?)));
+    // Copies without sizes say no more about the link than no copies do.
+    for (key, stats, gpu_ns) in on_link.collect::<Option<Vec<_>>>().unwrap_or_default() {
         let owner = regions.iter().position(|region| made(region, key));
         let copies: &mut Copies =
             owner.map_or(&mut shared, |at| &mut own[at]).get_or_insert_default();
         copies.cpu_ns += stats.durations.sum_ns() as f64;
-        copies.gpu_ns += costs.of_copies(stats);
+        copies.gpu_ns += gpu_ns;
     }
     let data_is_placed = shared.is_some() || own.iter().any(Option::is_some);
     let gains: Vec<_> = (regions.iter().zip(own))
@@ -111,9 +114,9 @@ fn made(region: &Subject, copy: &TransferKey) -> bool {
 }
 
 impl Costs<'_> {
-    fn of_copies(&self, stats: &TransferStats) -> f64 {
-        let bytes = stats.volume.bytes().unwrap_or(0) as f64;
-        bytes / self.link_gbs + stats.durations.count as f64 * self.launch_ns
+    fn of_copies(&self, stats: &TransferStats) -> Option<f64> {
+        let bytes = stats.volume.bytes()? as f64;
+        Some(bytes / self.link_gbs + stats.durations.count as f64 * self.launch_ns)
     }
 
     /// `observed` is `None` if the run does not show how its data would move.

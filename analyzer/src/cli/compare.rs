@@ -1,21 +1,18 @@
 //! `gpucollect compare`
 
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::output::{self, Output};
 use super::roofline::RooflineArgs;
+use super::variants;
 use super::window::WindowArgs;
-use crate::analysis::compare::{self, Variant, gate};
+use crate::analysis::compare::{self, gate};
 use crate::analysis::matching::Pins;
 use crate::analysis::matching::map::{self, Directory};
-use crate::import::Run;
-use crate::summary::{Request, Summary, Window, warnings};
 use crate::view;
 
 const GATE_FAILED: u8 = 1;
@@ -50,7 +47,9 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let window = args.window.window()?;
-    let variants = read_jobs(&args.variants, &window, &args.jobs)?;
+    let outputs: Vec<_> =
+        args.write_map.as_deref().into_iter().chain([args.output.path()]).collect();
+    let variants = variants::read(&args.variants, &window, &args.jobs, &outputs)?;
     ensure!(
         variants.len() > 1,
         "compare needs two variants with different labels, as in `compare cuda=RUN omp=RUN`"
@@ -76,103 +75,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let groups = comparison.kernels.iter().map(|row| &row.group);
         output::write_file(path, |to| map::write(groups, &directories, to))?;
     }
-    if !args.output.is_text_on_stdout() {
-        comparison.warnings.iter().for_each(|warning| output::warn(&warning.message));
-    }
+    args.output.repeat_warnings(comparison.warnings.iter().map(|warning| &warning.message));
     args.output.write(&comparison, || view::compare::document(&comparison, &variants))?;
     failures.iter().for_each(|failure| output::inform(failure));
     Ok(if failures.is_empty() { ExitCode::SUCCESS } else { GATE_FAILED.into() })
-}
-
-/// Reads each `LABEL=RUN`; runs with one label are the repeats of one variant.
-pub(super) fn read_variants(arguments: &[OsString], window: &Window) -> Result<Vec<Variant>> {
-    read_jobs(arguments, window, &[])
-}
-
-/// Each of `jobs` is `JOB` or `LABEL=JOB`.
-fn read_jobs(arguments: &[OsString], window: &Window, jobs: &[String]) -> Result<Vec<Variant>> {
-    let groups = group_by_label(arguments)?;
-    let mut by_label = BTreeMap::new();
-    for text in jobs {
-        let (label, job) =
-            text.rsplit_once('=').map_or((None, &**text), |(label, job)| (Some(label), job));
-        let is_known = label.is_none_or(|label| groups.iter().any(|(known, _)| known == label));
-        ensure!(is_known, "--job {text}: no variant has that label");
-        by_label.insert(label, job);
-    }
-    let read = |(label, paths): &(String, Vec<_>)| {
-        let job = by_label.get(&Some(label.as_str())).or(by_label.get(&None));
-        let request = Request {
-            window: window.clone(),
-            job: job.map(|&job| job.into()),
-            ..Request::default()
-        };
-        Ok(Variant::new(label.clone(), summarize(paths, &request)?))
-    };
-    let variants: Vec<_> = groups.iter().map(read).collect::<Result<_>>()?;
-    let mut windows =
-        variants.iter().flat_map(|of| of.runs.iter().map(|run| (&of.label, &run.window)));
-    if let Some((label, first)) = windows.next()
-        && let Some((other_label, other)) = windows.find(|(_, window)| *window != first)
-    {
-        bail!(
-            "{label} covers {} and {other_label} {}; narrow every run alike",
-            first.options(),
-            other.options()
-        );
-    }
-    Ok(variants)
-}
-
-fn group_by_label(arguments: &[OsString]) -> Result<Vec<(String, Vec<&Path>)>> {
-    let mut variants: Vec<(String, Vec<&Path>)> = Vec::new();
-    for argument in arguments {
-        let (label, path) = label_and_path(argument)?;
-        match variants.iter_mut().find(|(known, _)| *known == label) {
-            Some((_, paths)) => paths.push(path),
-            None => variants.push((label, vec![path])),
-        }
-    }
-    Ok(variants)
-}
-
-/// A run without a label goes by its path.
-fn label_and_path(argument: &OsStr) -> Result<(String, &Path)> {
-    let bytes = argument.as_bytes();
-    let equals = bytes.iter().position(|&byte| byte == b'=');
-    let Some(at) = equals.filter(|_| !Path::new(argument).exists()) else {
-        return Ok((argument.to_string_lossy().trim_end_matches('/').into(), Path::new(argument)));
-    };
-    let (label, path) =
-        (String::from_utf8_lossy(&bytes[..at]), OsStr::from_bytes(&bytes[at + 1..]));
-    ensure!(
-        !label.is_empty() && !path.is_empty(),
-        "{}: write a variant as LABEL=RUN",
-        argument.display()
-    );
-    Ok((label.into(), Path::new(path)))
-}
-
-fn summarize(paths: &[&Path], request: &Request) -> Result<Vec<Summary>> {
-    let mut runs = Vec::new();
-    let mut seen = Vec::new();
-    for path in paths {
-        let name = path.display().to_string();
-        let repeats = Run::open_repeats(path)?;
-        // One run counted twice would pass for a measurement without noise.
-        let file = path.canonicalize().unwrap_or_else(|_| path.into());
-        ensure!(
-            !seen.contains(&file),
-            "{name} is given twice for one label; repeats must be separate runs"
-        );
-        seen.push(file);
-        for run in repeats {
-            let summary = request.to_analyse(&run, &name)?;
-            warnings::condensed(&summary.warnings).iter().for_each(|warning| output::warn(warning));
-            runs.push(summary);
-        }
-    }
-    Ok(runs)
 }
 
 fn percent(text: &str) -> Result<f64, String> {

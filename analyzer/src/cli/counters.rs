@@ -91,6 +91,10 @@ fn collect(args: &Args, profiler: Profiler) -> Result<ExitCode> {
             .with_context(|| format!("{name}: cannot start it"))?;
         if !ended.status.success() || ended.interrupted {
             logged_errors(&args.output).iter().for_each(|line| output::inform(line));
+            if ended.status.success() {
+                output::warn(&format!("{name} was interrupted, so some counters are missing"));
+                return Ok(super::INTERRUPTED.into());
+            }
             output::warn(&format!("{name} did not finish ({})", ended.status));
             return Ok(launch::end_like(ended.status));
         }

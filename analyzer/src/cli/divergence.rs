@@ -1,5 +1,6 @@
 //! `gpucollect divergence`
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::output::Output;
 use super::portability::TableOptions;
+use super::variants::group_by_label;
 use crate::analysis::divergence::{self, Distance, Variant};
 use crate::analysis::portability::Landscape;
 use crate::view;
@@ -15,7 +17,7 @@ use crate::view;
 pub struct Args {
     /// A source file, a folder or a compile_commands.json; a label given again adds to its variant
     #[arg(value_name = "LABEL=PATH", required = true, num_args = 2..)]
-    variants: Vec<String>,
+    variants: Vec<OsString>,
     /// How two variants are compared
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
     distance: DistanceName,
@@ -56,25 +58,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
         result.portability = Some(landscape.with_context(|| path.display().to_string())?);
         result.warnings.extend(rating.warnings);
     }
+    args.output.repeat_warnings(&result.warnings);
     args.output.write(&result, || view::divergence::document(&result))?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn variants(args: &Args) -> Result<Vec<Variant>> {
-    let mut variants: Vec<Variant> = Vec::new();
-    for argument in &args.variants {
-        let (label, path) = argument.split_once('=').unwrap_or((argument, argument));
-        match variants.iter_mut().find(|variant| variant.label == label) {
-            Some(variant) => variant.paths.push(path.into()),
-            None => {
-                variants.push(Variant {
-                    label: label.into(),
-                    paths: vec![path.into()],
-                    flags: None,
-                });
-            }
-        }
-    }
+    let mut variants: Vec<_> = (group_by_label(&args.variants)?.into_iter())
+        .map(|(label, paths)| Variant {
+            label,
+            paths: paths.into_iter().map(Into::into).collect(),
+            flags: None,
+        })
+        .collect();
     for argument in &args.flags {
         let problem = |cause: &str| format!("--flags {argument}: {cause}");
         let (label, flags) =

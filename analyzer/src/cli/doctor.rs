@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use super::output::Output;
-use crate::{analysis, view};
+use crate::{doctor, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let diagnosis = analysis::doctor::diagnose(args.program.as_deref())?;
+    let diagnosis = doctor::diagnose(args.program.as_deref())?;
     args.output.write(&diagnosis, || view::doctor::document(&diagnosis))?;
     Ok(ExitCode::SUCCESS)
 }

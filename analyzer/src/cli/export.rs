@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::output;
 use crate::export::{self, Survey};
@@ -41,15 +41,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let to_terminal =
         args.output == Path::new(output::STANDARD_OUTPUT) && std::io::stdout().is_terminal();
     ensure!(!(is_binary && to_terminal), "this format is binary; give -o a file or pipe it");
-    output::spare_inputs(&args.output)?;
 
-    let repeats = Run::open_repeats(&args.run)?;
-    let run = repeats.first().with_context(|| format!("{name}: no run in it"))?;
-    ensure!(
-        !run.holds(&args.output),
-        "{} is an input; give -o another name",
-        args.output.display()
-    );
+    let run = &Run::open(&args.run)?;
+    output::spare_run(run, &[&args.output])?;
     let survey = Survey::of(run)?;
     let is_timeline = matches!(args.to, Target::Perfetto | Target::Chrome);
     ensure!(survey.placed + survey.unplaced > 0, "{name} holds no events to export");
@@ -58,8 +52,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "{name} does not say when anything happened, so it has no timeline; use --to csv or --to parquet"
     );
 
-    if repeats.len() > 1 {
-        output::warn(&format!("{name} holds {} repeats; this exports the first", repeats.len()));
+    if let Some(jobs) = &survey.several_jobs {
+        output::warn(&format!("{name} holds {jobs}; a table's `job` column tells them apart"));
     }
     survey.warnings.iter().for_each(|warning| output::warn(warning));
     if survey.dropped > 0 {

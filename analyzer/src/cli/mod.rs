@@ -20,6 +20,7 @@ mod report;
 mod roofline;
 mod summarize;
 mod tune;
+mod variants;
 mod window;
 
 use std::ffi::OsString;
@@ -28,6 +29,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 const BAD_INPUT: u8 = 2;
+const INTERRUPTED: u8 = 130;
 
 #[derive(Parser)]
 #[command(name = "gpucollect", version, about)]
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
     })
 }
 
+/// The fuzzers come in here.
 pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> anyhow::Result<ExitCode> {
     match Cli::parse_from(arguments).command {
         Command::Record(args) => record::run(args),

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
-use super::compare::read_variants;
 use super::output::Output;
 use super::roofline::{GpuTables, StatedWork};
+use super::variants;
+use crate::analysis::compare::Variant;
 use crate::analysis::portability::table::{self, Values};
 use crate::analysis::portability::{self, Portability, Selection, runs};
 use crate::summary::Window;
@@ -72,15 +73,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let result = match &args.inputs[..] {
         [input] if is_table(input) => args.table.rate(Path::new(input))?,
         inputs => {
-            let variants = read_variants(inputs, &Window::default())?;
+            let variants = variants::read(inputs, &Window::default(), &[], &[args.output.path()])?;
+            let typical: Vec<_> = variants.iter().map(Variant::typical_run).collect();
             runs::rate(
                 &variants,
-                &args.gpus.read()?,
+                &args.gpus.read_for(&typical)?,
                 &args.work.statements,
                 &args.table.selection(),
             )?
         }
     };
+    args.output.repeat_warnings(&result.warnings);
     args.output.write(&result, || view::portability::document(&result))?;
     Ok(ExitCode::SUCCESS)
 }

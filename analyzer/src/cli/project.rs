@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::output::Output;
+use super::output::{self, Output};
 use super::roofline::{GpuTables, StatedWork};
 use crate::analysis::compare::Variant;
 use crate::analysis::projection::{self, Clocks, Request};
@@ -64,6 +64,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     );
     let name = args.run.display().to_string();
     let repeats = Run::open_repeats(&args.run)?;
+    repeats.iter().try_for_each(|run| output::spare_run(run, &[args.output.path()]))?;
     let summaries = repeats.iter().map(|run| summary::of(run, &Window::default(), &name));
     let variant = Variant::new(name.clone(), summaries.collect::<Result<_>>()?);
     let summary = variant.typical_run();
@@ -87,6 +88,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }),
     };
     let result = projection::project(summary, &request).context(name.clone())?;
+    args.output.repeat_warnings(&result.warnings);
     args.output.write(&result, || view::project::document(&name, &result))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::job::JobArgs;
 use super::output::{self, Output};
@@ -32,13 +32,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let request =
         Request { window: args.window.window()?, job: args.job.choice(), ..Request::default() };
     let name = args.run.display().to_string();
-    let repeats = Run::open_repeats(&args.run)?;
-    let run = repeats.first().with_context(|| format!("{name}: no run in it"))?;
-    let mut summary = request.to_analyse(run, &name)?;
-    if repeats.len() > 1 {
-        let count = repeats.len();
-        summary.warnings.insert(format!("{name} holds {count} repeats; this reports the first"));
-    }
+    let run = Run::open(&args.run)?;
+    output::spare_run(&run, &[args.output.path()])?;
+    let summary = request.to_analyse(&run, &name)?;
     let mut report = Report::of(&summary);
     report.roofline = args.roofline.of_run(&summary)?;
     warnings::condensed(&report.warnings).iter().for_each(|warning| output::warn(warning));

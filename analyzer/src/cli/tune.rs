@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::INTERRUPTED;
 use super::output::{self, Format, Output};
-use crate::analysis::tuning::{self, Request};
+use crate::tuning::{self, Request};
 use crate::view;
-
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,9 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(INTERRUPTED.into());
     };
     let output = Output::to_standard_output(args.format);
-    if !tuning.checked && !output.is_text_on_stdout() {
-        output::warn(view::tune::UNCHECKED);
-    }
+    output.repeat_warnings((!tuning.checked).then_some(view::tune::UNCHECKED));
     output.write(&tuning, || view::tune::document(&tuning))?;
     Ok(if tuning.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }

@@ -128,4 +128,5 @@ pub const COLUMNS: &[Column] = &[
     argument("enqueue_only", Flag(enqueue_only)),
     argument("replayed", Flag(|row| Some(row.launch()?.replayed))),
     argument("in_graph", Flag(|row| Some(row.launch()?.in_graph))),
+    column("job", Text(|row| row.member.job.as_deref())),
 ];

@@ -6,7 +6,8 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::import::Run;
-use crate::trace::{Catalog, DeviceId, DeviceProperties, Event, Process, Time};
+use crate::summary::jobs;
+use crate::trace::{Catalog, DeviceId, DeviceProperties, Event, Process, Span, Time};
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -16,6 +17,8 @@ pub struct Survey {
     pub unplaced: u64,
     pub dropped: u64,
     pub incomplete: bool,
+    /// "2 jobs (77.0, 77.1)"
+    pub several_jobs: Option<String>,
     pub warnings: BTreeSet<String>,
 }
 
@@ -29,6 +32,9 @@ pub struct Member {
     pub devices: FxHashMap<DeviceId, DeviceProperties>,
     /// Whether any host call can be tied to the work it started.
     pub has_correlated_calls: bool,
+    /// As `report` names it.
+    pub job: Option<String>,
+    lifetime: Option<Span>,
     first_ns: Option<u64>,
     /// Added to its clock, this gives the time since the run began.
     shift_ns: i128,
@@ -40,6 +46,7 @@ impl Survey {
         run.read(&mut |event: &Event, _: &Catalog| survey.note(event))?;
         survey.align_clocks();
         survey.number_processes();
+        survey.name_jobs();
         Ok(survey)
     }
 
@@ -63,6 +70,8 @@ impl Survey {
             Event::ProcessEnd(end) => {
                 self.dropped = self.dropped.saturating_add(end.dropped);
                 self.incomplete |= end.incomplete;
+                member.process.epoch_unix_ns = member.process.epoch_unix_ns.or(end.epoch_unix_ns);
+                member.lifetime = end.lifetime;
                 span = end.lifetime;
             }
             _ => {}
@@ -87,6 +96,14 @@ impl Survey {
             for member in self.processes.iter_mut().filter(|member| is_alike(member)) {
                 member.shift_ns = epoch(member) - origin.unwrap_or(0);
             }
+        }
+    }
+
+    fn name_jobs(&mut self) {
+        let jobs = jobs::tell_apart(self.processes.iter().map(|it| (&it.process, it.lifetime)));
+        self.several_jobs = (jobs.len() > 1).then(|| jobs::names(&jobs));
+        for job in jobs {
+            job.members.iter().for_each(|&at| self.processes[at].job = Some(job.name.clone()));
         }
     }
 

@@ -1,7 +1,6 @@
 //! The commands that collect exactly the counters of a roofline with a vendor's profiler.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,11 +62,7 @@ impl Profiler {
     }
 
     pub fn is_installed(self) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        std::env::split_paths(&path).any(|folder| {
-            let metadata = folder.join(self.program()).metadata();
-            metadata.is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-        })
+        crate::launch::on_path(self.program().as_ref()).is_some()
     }
 
     /// A command line for each time that `app` must run. `kernels` is a regular expression.

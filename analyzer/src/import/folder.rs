@@ -31,10 +31,14 @@ pub fn list(folder: &Path) -> Result<Listing> {
     let mut level = entries(folder)?;
     for _ in 0..DEPTH {
         let (folders, files): (Vec<_>, Vec<_>) = level.into_iter().partition(|path| path.is_dir());
+        let summaries_above = listing.summaries.len();
         files.iter().for_each(|path| listing.examine(path, &files));
-        let has_files = listing.inputs.len() + listing.summaries.len() + listing.unopened.len() > 0;
+        if summaries_above > 0 {
+            listing.summaries.truncate(summaries_above);
+        }
+        let has_files = listing.inputs.len() + listing.unopened.len() > 0;
         let below = folders.iter().filter(|folder| !has_files || is_counter_pass(folder));
-        level = below.flat_map(|folder| entries(folder).unwrap_or_default()).collect();
+        level = below.flat_map(|folder| listing.enter(folder)).collect();
     }
     // A summary beside traces was made from them; a kernel table beside summaries, from those.
     let is_table = |input: &Input| input.content.origin.rank == Rank::KernelTable;
@@ -76,6 +80,15 @@ fn is_counter_pass(folder: &Path) -> bool {
 }
 
 impl Listing {
+    fn enter(&mut self, folder: &Path) -> Vec<PathBuf> {
+        entries(folder).map_err(|error| self.lose(folder, format!("{error:#}"))).unwrap_or_default()
+    }
+
+    fn lose(&mut self, path: &Path, problem: String) {
+        self.unopened.push(name(path).into());
+        self.warnings.push(problem);
+    }
+
     fn examine(&mut self, path: &Path, neighbours: &[PathBuf]) {
         let is_beside = |other: PathBuf| neighbours.binary_search(&other).is_ok();
         let is_packed_copy = name(path).ends_with(".gz") && is_beside(path.with_extension(""));
@@ -96,16 +109,15 @@ impl Listing {
                 Ok(input) => self.inputs.push(input),
                 // `nsys stats` names its tables after the report.
                 Err(_) if report == Report::Systems && has_tables(path, neighbours) => {}
+                Err(error) if report == Report::Systems => self.lose(path, problem(error)),
+                // Counters only add to a run.
                 Err(error) => self.warnings.push(problem(error)),
             },
             Ok(Verdict::Advice(advice)) => {
                 self.advice.get_or_insert(format!("{}: {advice}", path.display()));
             }
             Ok(Verdict::Foreign) => {}
-            Err(error) => {
-                self.unopened.push(name(path).into());
-                self.warnings.push(problem(error));
-            }
+            Err(error) => self.lose(path, problem(error)),
         }
     }
 

@@ -26,5 +26,6 @@ pub mod table;
 mod text;
 
 pub use format::SUMMARY_MARK;
+pub use origin::KERNEL_TABLE_TOOL;
 pub use part::Part;
 pub use run::Run;

@@ -16,21 +16,13 @@ pub fn kernel(name: &str, native: Option<Model>) -> Kernel {
         Some(Model::Kokkos)
     } else if starts(&["_ZTS", "Typeinfo name for", "typeinfo name for"]) || has(&["sycl::"]) {
         Some(Model::Sycl)
-    } else if is_nvhpc_construct(name) {
+    } else if crate::names::is_nvhpc_openacc(name) {
         Some(Model::Openacc)
     } else {
         native
     };
     let helper = starts(&["__amd_rocclr_", "Unknown command type", "<barrier packet>"]);
     Kernel { raw_name: name.to_owned(), model, helper, ..Kernel::default() }
-}
-
-/// `FUNCTION_LINE_gpu`, or its reduction.
-fn is_nvhpc_construct(name: &str) -> bool {
-    let name = name.split('(').next().unwrap_or(name);
-    let name = name.strip_suffix("__red").or(name.strip_suffix("_red")).unwrap_or(name);
-    let line = name.strip_suffix("_gpu").and_then(|rest| rest.rsplit_once('_'));
-    line.is_some_and(|(_, line)| line.parse::<u32>().is_ok())
 }
 
 /// The direction in any tool's name for a copy: `[CUDA memcpy HtoD]`, `CopyHostToDevice`,

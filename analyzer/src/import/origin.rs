@@ -51,3 +51,6 @@ pub struct Content {
     pub origin: Origin,
     pub has_kernels: bool,
 }
+
+/// What a process from a kernel table gives as its tool.
+pub const KERNEL_TABLE_TOOL: &str = "kernel table";

@@ -41,6 +41,14 @@ impl<'a> Part<'a> {
         folder::name(self.path()).into_owned()
     }
 
+    /// Tells it from the parts of other runs. Our own traces have unique names, and may grow.
+    pub fn fingerprint(&self) -> String {
+        let is_ours = self.groups[0][0].format == Format::Native;
+        let bytes =
+            self.path().metadata().ok().filter(|_| !is_ours).map(|file| file.len().to_string());
+        format!("{}/{}", self.file_name(), bytes.unwrap_or_default())
+    }
+
     /// The content, if it is a summary file, which has no events to read.
     pub fn summary(&self) -> Option<Result<Box<dyn Read>>> {
         let input = &self.groups[0][0];

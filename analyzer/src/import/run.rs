@@ -34,11 +34,13 @@ impl Run {
 
     /// Of a folder of repeats, this is the first.
     pub fn open(path: &Path) -> Result<Run> {
-        let Some(first) = repeats::within(path)?.into_iter().next() else {
-            return Self::open_together(&[path.into()]);
-        };
-        let mut run = Self::open(&first)?;
-        run.warnings.push(format!("only the first repeat is shown: {}", first.display()));
+        let repeats = repeats::within(path)?;
+        let Some(first) = repeats.first() else { return Self::open_together(&[path.into()]) };
+        let mut run = Self::open(first)?;
+        if let count @ 2.. = repeats.len() {
+            run.warnings
+                .push(format!("{} holds {count} repeats; this is the first", path.display()));
+        }
         Ok(run)
     }
 
@@ -65,10 +67,13 @@ impl Run {
         Ok(run)
     }
 
-    /// Whether `file` is one of its files, however it is spelled.
-    pub fn holds(&self, file: &Path) -> bool {
+    /// Whether `file` is one of its files, however it is spelled. A kernel table beside a better
+    /// source does not count: it is what an earlier `report` wrote there.
+    pub fn needs(&self, file: &Path) -> bool {
         let identity = |path: &Path| path.metadata().ok().map(|of| (of.dev(), of.ino()));
-        let mut inputs = self.groups.iter().flatten();
+        let mut inputs = (self.groups.iter().flat_map(|group| group.iter().enumerate()))
+            .filter(|(place, input)| *place == 0 || input.content.origin.rank != Rank::KernelTable)
+            .map(|(_, input)| input);
         identity(file)
             .is_some_and(|file| inputs.any(|input| identity(&input.source.path) == Some(file)))
     }

@@ -5,7 +5,8 @@ pub mod limited;
 mod locate;
 mod signals;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -39,4 +40,12 @@ pub fn traced(program: &[OsString], folder: &Path) -> Result<Command> {
         }
     }
     Ok(command)
+}
+
+/// The file that a shell would run for a name without a folder.
+pub fn on_path(name: &OsStr) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH").filter(|_| Path::new(name).components().count() == 1)?;
+    std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|file| {
+        file.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    })
 }

@@ -9,6 +9,7 @@ mod shorten;
 #[cfg(test)]
 mod tests;
 
+pub use outlined::is_nvhpc_openacc;
 pub use shorten::shorten;
 
 use crate::trace::Kernel;

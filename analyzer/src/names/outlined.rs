@@ -84,6 +84,11 @@ fn nvhpc_openacc(name: &str) -> Option<Outlined<'_>> {
     })
 }
 
+/// With or without a list of parameters.
+pub fn is_nvhpc_openacc(name: &str) -> bool {
+    name.split('(').next().and_then(nvhpc_openacc).is_some()
+}
+
 /// `SYMBOL$ck_LLINE_N`, from Cray Fortran.
 fn cray(name: &str) -> Option<Outlined<'_>> {
     let (symbol, line, _) = at_number(name, "$ck_L")?;

@@ -44,6 +44,9 @@ impl JobChoice {
     pub(super) fn among<'a>(&self, jobs: &'a [Job], run: &str) -> Result<Option<&'a Job>> {
         Ok(match self {
             Self::All => None,
+            Self::Last if jobs.len() > 1 && jobs.iter().any(|job| job.start_unix_ns.is_none()) => {
+                bail!("{run}: its files do not say which job was last; name one of {}", names(jobs))
+            }
             Self::Last => jobs.last(),
             Self::Named(name) => match jobs.iter().find(|job| job.name == *name) {
                 None => bail!("{run}: no job named {name:?}; it holds {}", names(jobs)),
@@ -54,7 +57,7 @@ impl JobChoice {
 }
 
 /// "2 jobs (77.0, 77.1)"
-pub(super) fn names(jobs: &[Job]) -> String {
+pub fn names(jobs: &[Job]) -> String {
     const SHOWN: usize = 6;
     let latest = jobs.iter().skip(jobs.len().saturating_sub(SHOWN)).map(|job| job.name.as_str());
     let names: Vec<_> = (jobs.len() > SHOWN).then_some("…").into_iter().chain(latest).collect();
@@ -74,13 +77,13 @@ struct Draft<'a> {
     members: Vec<Member<'a>>,
     by_rank: BTreeMap<Option<u32>, Vec<Member<'a>>>,
     end_ns: u64,
+    /// The members from here on came after all the earlier ones had ended.
+    after_pause: usize,
     is_doubtful: bool,
 }
 
 /// By start. Each process comes with its lifetime.
-pub(super) fn tell_apart<'a>(
-    processes: impl Iterator<Item = (&'a Process, Option<Span>)>,
-) -> Vec<Job> {
+pub fn tell_apart<'a>(processes: impl Iterator<Item = (&'a Process, Option<Span>)>) -> Vec<Job> {
     let member = |(place, (process, lifetime))| Member {
         ran: unix_lifetime(process, lifetime),
         process,
@@ -98,11 +101,13 @@ pub(super) fn tell_apart<'a>(
         let open = drafts.iter().enumerate().filter(|(at, draft)| {
             (*at == latest || !draft.ended_before(&member)) && draft.admits(&member)
         });
-        let best = open
+        // Of equals the earliest, so that ranks with no times fill one job after another.
+        let best = (open.rev())
             .max_by_key(|(_, draft)| draft.members[0].process.command == member.process.command);
         let at = best.map(|(at, _)| at).unwrap_or(drafts.len());
         if at == drafts.len() {
-            drafts.push(Draft::default());
+            let early_ranks = drafts.last_mut().and_then(|last| last.give_up_to(&member));
+            drafts.push(early_ranks.unwrap_or_default());
         }
         drafts[at].add(member);
     }
@@ -148,9 +153,35 @@ impl<'a> Draft<'a> {
         let peers = self.by_rank.get(&None).filter(|_| member.process.rank.is_none());
         self.is_doubtful |=
             peers.is_some_and(|peers| !member.is_tied_to(peers)) && self.ended_before(&member);
+        // A parent that leaves no trace may as well have been run twice.
+        self.is_doubtful |= member.process.forked
+            && member.process.job.is_none()
+            && self.members.first().is_some_and(|first| first.process.forked)
+            && self.ended_before(&member);
+        if self.ended_before(&member) {
+            self.after_pause = self.members.len();
+        }
         self.members.push(member);
         self.by_rank.entry(member.process.rank).or_default().push(member);
         self.end_ns = self.end_ns.max(member.ran.map_or(u64::MAX, |span| span.end_ns));
+    }
+
+    /// The ranks that only filled its gaps, if they prove to have started the job of `new`.
+    fn give_up_to(&mut self, new: &Member) -> Option<Self> {
+        let (old, late) = self.members.split_at(self.after_pause);
+        let is_other_rank = |late: &Member| {
+            late.process.rank.zip(new.process.rank).is_some_and(|(late, new)| late != new)
+        };
+        if old.is_empty() || self.ended_before(new) || !late.iter().all(is_other_rank) {
+            return None;
+        }
+        let [old, late] = [old, late].map(|members| {
+            let mut draft = Self::default();
+            members.iter().for_each(|&member| draft.add(member));
+            draft
+        });
+        *self = old;
+        Some(late)
     }
 
     fn ended_before(&self, member: &Member) -> bool {
@@ -160,8 +191,11 @@ impl<'a> Draft<'a> {
     fn admits(&self, new: &Member) -> bool {
         let process = new.process;
         let Some(peers) = self.by_rank.get(&process.rank) else { return true };
-        // Copies of one trace start at the same moment, so they follow each other.
-        let is_copy = |peer: &Member| process.trace_id.is_some() && peer.process == process;
+        // Copies of one file start at the same moment, so they follow each other.
+        let is_copy = |peer: &Member| {
+            peer.process == process
+                && (process.trace_id.is_some() || new.ran.is_some() && peer.ran == new.ran)
+        };
         if peers.last().is_some_and(is_copy) {
             return false;
         }

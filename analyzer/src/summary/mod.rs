@@ -6,7 +6,7 @@ mod configurations;
 mod data;
 mod durations;
 mod gather;
-mod jobs;
+pub mod jobs;
 mod kernel;
 mod labels;
 mod partition;

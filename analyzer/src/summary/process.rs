@@ -33,6 +33,11 @@ impl ProcessRow {
         self.partition.map(|partition| partition.total_ns())
     }
 
+    /// `None` if it launched kernels and none has a time.
+    pub fn kernel_ns(&self) -> Option<u64> {
+        (self.kernels.total_ns > 0 || self.kernels.count == 0).then_some(self.kernels.total_ns)
+    }
+
     /// Of its copies; `None` if the source is blind to them.
     pub fn transfer_ns(&self) -> Option<u64> {
         let sees_copies = self.observed.host_to_device || self.observed.device_to_host;

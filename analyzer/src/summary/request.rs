@@ -130,7 +130,7 @@ impl Request {
     fn read_shard(&self, shard: Shard, mut parts: Vec<&Part>) -> Result<Gathered> {
         parts.sort_by_cached_key(|part| (part.file_name(), part.path().to_owned()));
         let mut listing = flate2::Crc::new();
-        parts.iter().for_each(|part| listing.update(format!("{}/", part.file_name()).as_bytes()));
+        parts.iter().for_each(|part| listing.update(part.fingerprint().as_bytes()));
         let own = parts.into_iter().skip(shard.index as usize).step_by(shard.count as usize);
         let mut gathered = self.read(&own.collect::<Vec<_>>())?;
         gathered.summary.shards.merge(Shards(vec![(listing.sum(), shard)]));

@@ -10,6 +10,10 @@ pub(super) fn without_folders(warning: &str) -> String {
     let mut splits = warning.match_indices(": ").map(|(at, _)| warning.split_at(at));
     let shortened = splits.find_map(|(path, cause)| {
         let path = Some(Path::new(path)).filter(|path| path.exists())?;
+        // Advice may name the file again.
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let cause = folder
+            .map_or(cause.into(), |folder| cause.replace(&format!("{}/", folder.display()), ""));
         let path = if path.is_dir() { path.canonicalize().ok()? } else { path.into() };
         Some(format!("{}{cause}", path.file_name()?.display()))
     });

@@ -32,6 +32,15 @@ pub struct Span {
 }
 
 impl Span {
+    /// The least span that holds both.
+    #[inline]
+    pub fn hull(one: Option<Self>, other: Option<Self>) -> Option<Self> {
+        one.into_iter().chain(other).reduce(|one, other| Self {
+            start_ns: one.start_ns.min(other.start_ns),
+            end_ns: one.end_ns.max(other.end_ns),
+        })
+    }
+
     #[inline]
     pub fn duration_ns(self) -> u64 {
         self.end_ns.saturating_sub(self.start_ns)

@@ -36,6 +36,8 @@ pub struct Runtime {
 pub struct ProcessEnd {
     /// From start to exit, or the captured range. A summary table has none.
     pub lifetime: Option<Span>,
+    /// The process's, from a source that tells it only after its events.
+    pub epoch_unix_ns: Option<u64>,
     pub dropped: u64,
     pub discarded: Discarded,
     /// The process died before it closed its trace, or the file is cut or damaged.

@@ -1,6 +1,6 @@
 //! `doctor`: the verdict, what to fix, and the back ends.
 
-use crate::analysis::doctor::{Diagnosis, Status};
+use crate::doctor::{Diagnosis, Status};
 use crate::render::{Advice, Cell, Column, Document, Table};
 
 pub fn document(diagnosis: &Diagnosis) -> Document {

@@ -16,10 +16,11 @@ pub fn document(result: &Portability) -> Document {
     }
     document.table(ratings(whole)).chart(cascade(whole));
 
-    let application = |model: &ModelRating| model.efficiency.values().map(Some).collect();
+    let application = |model: &ModelRating| model.efficiency.values().copied().map(Some).collect();
     efficiencies(&mut document, "Application efficiency", whole, &application);
     if whole.has_peaks() {
-        let architectural = |model: &ModelRating| model.architectural_efficiency.values().collect();
+        let architectural =
+            |model: &ModelRating| model.architectural_efficiency.values().copied().collect();
         efficiencies(&mut document, "Architectural efficiency", whole, &architectural);
     }
     if result.problems.len() > 1 {
@@ -93,7 +94,7 @@ fn ratings(rating: &Rating) -> Table {
 fn cascade(rating: &Rating) -> Plot {
     let mut series = Vec::new();
     for model in ranked(rating) {
-        let mut steps: Vec<_> = model.efficiency.values().zip(&rating.platforms).collect();
+        let mut steps: Vec<_> = model.efficiency.values().copied().zip(&rating.platforms).collect();
         steps.sort_by(|a, b| b.0.total_cmp(&a.0));
         steps.truncate(model.supported_platforms + 1);
         let over_first = |count: usize| pp(steps[..count].iter().map(|step| step.0)).unwrap_or(0.0);
@@ -210,7 +211,8 @@ fn long_form(result: &Portability) -> Table {
         [(None, None, &result.whole)].into_iter().chain(problems).chain(kernels)
     {
         for model in &rating.models {
-            let shares = model.efficiency.values().zip(model.architectural_efficiency.values());
+            let shares =
+                model.efficiency.values().copied().zip(model.architectural_efficiency.values());
             for (platform, (application, architectural)) in rating.platforms.iter().zip(shares) {
                 table.row([
                     Cell::maybe_text(problem),
@@ -222,7 +224,7 @@ fn long_form(result: &Portability) -> Table {
                     Cell::share(model.architectural_pp_supported),
                     Cell::text(platform),
                     Cell::share(application),
-                    Cell::share(architectural),
+                    Cell::share(*architectural),
                 ]);
             }
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use gpucollect_format::tuning::Setting;
 
-use crate::analysis::tuning::{Finding, Timed, TunedKernel, Tuning, describe};
 use crate::render::chart::HeatMap;
 use crate::render::{Advice, Cell, Column, Document, Table};
+use crate::tuning::{Finding, Timed, TunedKernel, Tuning, describe};
 use crate::units::{self, Unit, counted};
 
 pub const UNCHECKED: &str = "No check of the results was given, so a size that makes a kernel wrong would pass. Use `--check CMD`.";

@@ -27,6 +27,7 @@ pub enum Unfairness {
     SeveralJobs,
     MissingRanks,
     EnqueueOnly,
+    UntimedLaunches,
     UnevenRepeats,
     Device,
     Clock,
@@ -66,7 +67,7 @@ fn own_checks(variant: &Variant) -> Vec<(Unfairness, Option<String>)> {
     let discarded = saturating_sum(variant.runs.iter().map(|run| run.discarded().total()));
     let dropped =
         saturating_sum(variant.runs.iter().map(Summary::dropped)).saturating_sub(discarded);
-    let shortfall = variant.runs.iter().find_map(|run| Ranks::of(run)?.shortfall());
+    let shortfall = Ranks::shortfall_in(&variant.runs);
     let launches = variant.each(|run| run.totals().launches).unwrap_or_default();
     let uneven =
         launches.iter().min().zip(launches.iter().max()).filter(|(least, most)| least != most);
@@ -88,6 +89,9 @@ fn own_checks(variant: &Variant) -> Vec<(Unfairness, Option<String>)> {
         (Unfairness::MissingRanks, shortfall.map(|shortfall| format!("In {label}, {shortfall}."))),
         (Unfairness::EnqueueOnly, ever(variant, |setup| setup.enqueue_only).then(|| {
             format!("Some kernel times of {label} cover only the enqueueing, not the execution.")
+        })),
+        (Unfairness::UntimedLaunches, variant.has_untimed_launches().then(|| {
+            format!("Some launches of {label} have no time, so its kernel times are too low.")
         })),
         (Unfairness::UnevenRepeats, uneven.map(|(&least, &most)| {
             format!("The runs of {label} differ in work: from {} to {} launches.", count(least), count(most))

@@ -17,7 +17,14 @@ pub enum Basis {
 }
 
 impl Basis {
-    fn time_ns(self, run: &Summary) -> Option<u64> {
+    /// The widest that all of them have.
+    pub fn common_to(variants: &[&Variant]) -> Option<Self> {
+        [Self::Wall, Self::KernelsAndTransfers, Self::Kernels]
+            .into_iter()
+            .find(|basis| variants.iter().all(|of| of.each(|run| basis.time_ns(run)).is_some()))
+    }
+
+    pub fn time_ns(self, run: &Summary) -> Option<u64> {
         let totals = run.totals();
         match self {
             Self::Wall => totals.wall_ns,
@@ -118,13 +125,8 @@ pub struct Parts {
 impl Gap {
     pub fn between(baseline: &Variant, variant: &Variant) -> Self {
         let pair = [baseline, variant];
-        let shared = [Basis::Wall, Basis::KernelsAndTransfers, Basis::Kernels]
-            .into_iter()
-            .find_map(|basis| {
-                let [before, after] = pair.map(|of| of.each(|run| basis.time_ns(run)));
-                Some((basis, [before?, after?]))
-            });
-        let Some((basis, times)) = shared else { return Self::default() };
+        let Some(basis) = Basis::common_to(&pair) else { return Self::default() };
+        let times = pair.map(|of| of.each(|run| basis.time_ns(run)).unwrap_or_default());
         let sides = pair.map(|of| match basis {
             Basis::Wall => Breakdown::of(of),
             _ => Breakdown::of_device(of, basis == Basis::KernelsAndTransfers),

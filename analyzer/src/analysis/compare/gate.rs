@@ -1,8 +1,11 @@
 //! `--fail-above`: whether a variant is too much slower than the baseline.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 
 use super::{Basis, Comparison, Variant};
+use crate::analysis::ranks::Ranks;
 use crate::summary::Summary;
 use crate::units::share;
 
@@ -26,6 +29,7 @@ pub fn failures(
             "--fail-above refuses {label}: a limit on its trace kept only part of the run"
         );
     }
+    refuse_other_ranks(variants)?;
     let baseline = &comparison.baseline;
     let mut failures = Vec::new();
     for ((label, gap), variant) in comparison.gaps.0.iter().zip(&variants[1..]) {
@@ -34,10 +38,15 @@ pub fn failures(
                 "--fail-above cannot judge {label}: there is no time to compare with {baseline}'s"
             );
         };
-        for Variant { label, runs, .. } in [&variants[0], variant] {
+        for judged @ Variant { label, runs, .. } in [&variants[0], variant] {
             ensure!(
                 basis == Basis::Wall || runs.iter().all(|run| run.dropped() == 0),
                 "--fail-above refuses {label}: it dropped events, so its {} is incomplete",
+                basis.label()
+            );
+            ensure!(
+                basis == Basis::Wall || !judged.has_untimed_launches(),
+                "--fail-above refuses {label}: some launches have no time, so its {} is incomplete",
                 basis.label()
             );
         }
@@ -49,4 +58,17 @@ pub fn failures(
         }
     }
     Ok(failures)
+}
+
+/// Tracing the same few ranks each time is fair; a rank that is missing once may be the slowest.
+fn refuse_other_ranks(variants: &[Variant]) -> Result<()> {
+    let runs = variants.iter().flat_map(|of| &of.runs);
+    let missing = runs.map(|run| Ranks::of(run).map(|ranks| ranks.missing).unwrap_or_default());
+    if missing.collect::<BTreeSet<_>>().len() > 1
+        && let Some((label, shortfall)) =
+            variants.iter().find_map(|of| Some((&of.label, Ranks::shortfall_in(&of.runs)?)))
+    {
+        bail!("--fail-above refuses {label}: {shortfall}, and the other runs do not lack the same");
+    }
+    Ok(())
 }

@@ -14,8 +14,6 @@ mod story;
 mod tests;
 mod variant;
 
-use serde::ser::{Serialize, Serializer};
-
 pub use causes::listed;
 pub use fairness::Warning;
 pub use gap::{Basis, Breakdown, Gap};
@@ -26,6 +24,7 @@ pub use rows::Row;
 pub use story::STEADY_FACTOR;
 pub use variant::Variant;
 
+use super::by_name::ByName;
 use super::findings::{self, Finding};
 use super::matching::{self, Group, Pins};
 use super::roofline::VariantRoofline;
@@ -42,12 +41,12 @@ pub struct Comparison {
     schema: u32,
     pub baseline: String,
     /// A few sentences for each variant but the baseline.
-    pub summary: ByLabel<String>,
+    pub summary: ByName<String>,
     pub warnings: Vec<Warning>,
     pub variants: Vec<Overview>,
     /// By time lost.
     pub kernels: Vec<Row>,
-    pub gaps: ByLabel<Gap>,
+    pub gaps: ByName<Gap>,
     /// By saving.
     pub findings: Vec<VariantFinding>,
     /// Of the variants whose FLOPs and bytes are known.
@@ -74,26 +73,6 @@ pub struct VariantFinding {
     pub finding: Finding,
 }
 
-/// A JSON object whose keys keep the order of the variants.
-#[derive(Debug)]
-pub struct ByLabel<T>(pub Vec<(String, T)>);
-
-impl<T> ByLabel<T> {
-    pub fn get(&self, label: &str) -> Option<&T> {
-        self.0.iter().find(|(own, _)| own == label).map(|(_, value)| value)
-    }
-
-    pub fn values(&self) -> impl Iterator<Item = &T> {
-        self.0.iter().map(|(_, value)| value)
-    }
-}
-
-impl<T: Serialize> Serialize for ByLabel<T> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_map(self.0.iter().map(|(label, value)| (label, value)))
-    }
-}
-
 pub fn match_kernels(variants: &[Variant], pins: &Pins) -> Vec<Group> {
     let subjects: Vec<_> = variants.iter().map(Variant::subjects).collect();
     matching::match_variants(&subjects, pins)
@@ -115,11 +94,11 @@ pub fn compare(variants: &[Variant], groups: Vec<Group>) -> Comparison {
     let mut comparison = Comparison {
         schema: 1,
         baseline: baseline.label.clone(),
-        summary: ByLabel(Vec::new()),
+        summary: ByName(Vec::new()),
         warnings: fairness::warnings(variants, &kernels),
         variants: variants.iter().map(Variant::overview).collect(),
         kernels,
-        gaps: ByLabel(gaps.collect()),
+        gaps: ByName(gaps.collect()),
         findings,
         rooflines: Vec::new(),
     };

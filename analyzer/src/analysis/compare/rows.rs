@@ -8,7 +8,7 @@ use super::differences::differences;
 use super::gap::signed;
 use super::member::Member;
 use super::variant::Variant;
-use super::{ByLabel, RISK};
+use super::{ByName, RISK};
 use crate::analysis::matching::{Grounds, Group};
 use crate::stats::{Ratio, divide_risk};
 use crate::summary::share;
@@ -18,7 +18,7 @@ pub struct Row {
     pub name: String,
     #[serde(flatten)]
     pub grounds: Grounds,
-    pub members: ByLabel<Member>,
+    pub members: ByName<Member>,
     #[serde(skip)]
     pub group: Group,
 }
@@ -115,5 +115,5 @@ fn row(variants: &[Variant], mut members: Vec<Option<Member>>, group: Group) -> 
     let members: Vec<_> =
         labelled.filter_map(|(of, member)| Some((of.label.clone(), member?))).collect();
 
-    Row { name: String::new(), grounds: group.grounds(None), members: ByLabel(members), group }
+    Row { name: String::new(), grounds: group.grounds(None), members: ByName(members), group }
 }

@@ -1,7 +1,7 @@
 //! The opening sentences: how much slower or faster, where the gap is, and what to do about it.
 
 use super::causes::{Contest, listed};
-use super::{ByLabel, Comparison, Gap, Overview};
+use super::{ByName, Comparison, Gap, Overview};
 use crate::stats::{NEGLIGIBLE, Verdict};
 use crate::summary::Activity;
 use crate::units::{Unit, duration, ratio, share};
@@ -15,14 +15,14 @@ const OFFSET_SHARE: f64 = 0.1;
 /// The ratio without one-off costs is given when it differs by this factor.
 pub const STEADY_FACTOR: f64 = 1.15;
 
-pub fn tell(comparison: &Comparison) -> ByLabel<String> {
+pub fn tell(comparison: &Comparison) -> ByName<String> {
     let baseline = &comparison.variants[0];
     let stories =
         comparison.variants[1..].iter().zip(comparison.gaps.values()).map(|(variant, gap)| {
             let story = Story { comparison, baseline, variant, gap };
             (variant.label.clone(), story.sentences().join(" "))
         });
-    ByLabel(stories.collect())
+    ByName(stories.collect())
 }
 
 struct Story<'a> {

@@ -58,6 +58,11 @@ impl Variant {
         self.each(value).as_deref().map(mean)
     }
 
+    /// Its kernel times then cover only the others.
+    pub fn has_untimed_launches(&self) -> bool {
+        self.kernels.iter().any(|(_, stats)| stats.durations.timed() < stats.launches())
+    }
+
     pub fn devices(&self) -> Vec<String> {
         let configurations = self.kernels.iter().flat_map(|(_, stats)| stats.configurations.keys());
         let names = configurations.filter_map(|of| of.device.as_ref()?.name.as_ref());

@@ -158,11 +158,13 @@ fn describe_occupancy(launches: &Launches, finding: Finding) -> Option<Finding> 
             limiter.label()
         ),
         evidence: format!(
-            "With {} threads a block, {} registers a thread and {} of shared memory, {} of {} \
+            "With {} threads a block, {} registers a thread and {} shared memory, {} of {} \
              warps fit; a kernel that hides latency in other ways gains nothing",
             configuration.threads()?,
             resources.registers?,
-            bytes(resources.shared_bytes.unwrap_or(0).into()),
+            resources
+                .shared_bytes
+                .map_or("unknown".into(), |size| format!("{} of", bytes(size.into()))),
             occupancy.warps,
             occupancy.most_warps
         ),

@@ -1,6 +1,7 @@
 //! What the words above a table of results say about its shape and its values.
 
-use crate::import::table::{Header, units};
+use super::scales;
+use crate::import::table::Header;
 
 pub const MODEL: [&str; 8] = [
     "model",
@@ -76,7 +77,7 @@ impl Values {
             || text.contains("per second")
             || text.contains("higher is better")
             || has(&["throughput", "bandwidth", "gflops", "tflops", "speedup"]);
-        let is_time = units::nanoseconds(text.trim()).is_some()
+        let is_time = scales::seconds(text.trim()).is_some()
             || text.contains("(s)")
             || text.contains("lower is better")
             || has(&[

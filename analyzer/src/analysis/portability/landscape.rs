@@ -34,7 +34,7 @@ impl Landscape {
         };
         let models: Vec<_> = rating.models.iter().map(|model| &model.name).collect();
         let grid: Vec<Vec<_>> =
-            rating.models.iter().map(|it| it.efficiency.values().collect()).collect();
+            rating.models.iter().map(|it| it.efficiency.values().copied().collect()).collect();
         let place = |name: &str, divergence, efficiencies: Vec<f64>| Place {
             name: name.to_owned(),
             divergence,

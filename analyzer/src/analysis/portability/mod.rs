@@ -3,14 +3,17 @@
 mod headings;
 mod landscape;
 pub mod runs;
+mod scales;
 pub mod table;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 pub use landscape::Landscape;
+
+use super::by_name::ByName;
 
 /// One model on one platform.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -56,25 +59,9 @@ pub struct ModelRating {
     pub application_pp_supported: Option<f64>,
     pub architectural_pp_supported: Option<f64>,
     /// 0 where it did not run.
-    pub efficiency: ByPlatform<f64>,
+    pub efficiency: ByName<f64>,
     /// Unknown where it ran and no peak is known.
-    pub architectural_efficiency: ByPlatform<Option<f64>>,
-}
-
-/// In the order of the rating's platforms.
-#[derive(Debug, Clone)]
-pub struct ByPlatform<T>(Vec<(String, T)>);
-
-impl<T: Copy> ByPlatform<T> {
-    pub fn values(&self) -> impl Iterator<Item = T> {
-        self.0.iter().map(|(_, value)| *value)
-    }
-}
-
-impl<T: Serialize> Serialize for ByPlatform<T> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_map(self.0.iter().map(|(platform, value)| (platform, value)))
-    }
+    pub architectural_efficiency: ByName<Option<f64>>,
 }
 
 /// The harmonic mean, which is 0 if any efficiency is, and unknown over no platform.
@@ -158,7 +145,7 @@ impl Rating {
     }
 
     pub fn has_peaks(&self) -> bool {
-        let has_peak = |share: Option<f64>| share.is_some_and(|share| share > 0.0);
+        let has_peak = |share: &Option<f64>| share.is_some_and(|share| share > 0.0);
         self.models.iter().any(|model| model.architectural_efficiency.values().any(has_peak))
     }
 }
@@ -179,8 +166,8 @@ impl ModelRating {
             supported_platforms: ran().count(),
             application_pp_supported: pp(ran().map(|cell| cell.0)),
             architectural_pp_supported: if_all_known(ran().map(|cell| cell.1).collect()),
-            efficiency: ByPlatform(platforms.iter().cloned().zip(application).collect()),
-            architectural_efficiency: ByPlatform(
+            efficiency: ByName(platforms.iter().cloned().zip(application).collect()),
+            architectural_efficiency: ByName(
                 platforms.iter().cloned().zip(architectural).collect(),
             ),
         }

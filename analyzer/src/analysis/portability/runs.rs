@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 
 use super::{Measurement, Portability, Rating, Selection, parts};
-use crate::analysis::compare::{self, Variant};
+use crate::analysis::compare::{self, Basis, Variant};
 use crate::analysis::matching::{Group, Pins};
+use crate::analysis::ranks::Ranks;
 use crate::analysis::roofline::{self, Point, Statement};
 use crate::hardware::gpus::Gpus;
 use crate::names;
-use crate::summary::{KernelStats, Summary};
+use crate::summary::KernelStats;
 use crate::trace::Kernel;
 
 /// A run's architectural efficiency is known if kernels with a roof take this much of its time.
@@ -74,28 +75,24 @@ impl<'a> Entrant<'a> {
 
     /// By the fullest measure of time that all on its platform have.
     fn program(&self, rivals: &[&Self], warnings: &mut BTreeSet<String>) -> Result<Measurement> {
-        type Measure = (fn(&Summary) -> Option<u64>, Option<&'static str>);
-        let measures: [Measure; 3] = [
-            (Summary::wall_ns, None),
-            (
-                |run| Some(run.totals().kernel_ns?.saturating_add(run.totals().transfer_ns?)),
-                Some("kernel plus transfer time"),
-            ),
-            (|run| run.totals().kernel_ns, Some("kernel time")),
-        ];
-        let all_have =
-            |(time, _): &Measure| rivals.iter().all(|it| it.variant.mean(time).is_some());
-        let (time, substitute) = (measures.into_iter().find(all_have)).with_context(|| {
-            format!("the runs on {} have no kind of time in common", self.platform)
-        })?;
-        warnings.extend(substitute.map(|name| {
-            format!("Not every run on {} has a wall time, so {name} stands for it.", self.platform)
-        }));
+        let (platform, rivals) =
+            (self.platform, Vec::from_iter(rivals.iter().map(|it| it.variant)));
+        let basis = Basis::common_to(&rivals)
+            .with_context(|| format!("the runs on {platform} have no kind of time in common"))?;
+        if basis != Basis::Wall {
+            let time = basis.label();
+            warnings.insert(format!(
+                "Not every run on {platform} has a wall time, so {time} stands for it."
+            ));
+        }
         let label = &self.variant.label;
         if self.variant.runs.iter().any(|run| !run.complete() || run.dropped() > 0) {
             warnings.insert(format!("{label} is incomplete, so it looks faster than it is."));
         }
-        let time_ns = self.variant.mean(time).unwrap_or(0);
+        warnings.extend(
+            Ranks::shortfall_in(&self.variant.runs).map(|lack| format!("In {label}, {lack}.")),
+        );
+        let time_ns = self.variant.mean(|run| basis.time_ns(run)).unwrap_or(0);
         ensure!(time_ns > 0, "{label}: the run took no time");
 
         let kernel_ns = self.variant.typical_run().totals().kernel_ns.unwrap_or(0);

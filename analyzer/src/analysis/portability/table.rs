@@ -8,7 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Measurement;
 pub use super::headings::Values;
 use super::headings::{self, ANNOTATIONS, MODEL, PLATFORM, PROBLEM};
-use crate::import::table::{Column, Row, Table, units};
+use super::scales::{self, Scale};
+use crate::import::table::{Column, Row, Table};
 
 const DID_NOT_RUN: [&str; 14] = [
     "x",
@@ -44,10 +45,11 @@ struct Entry {
     peak: Option<Amount>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 struct Amount {
-    /// In seconds, fractions or units per second, if it came with a unit.
     number: f64,
+    /// Empty if it has none.
+    unit: String,
     /// What its unit says that it is.
     kind: Option<Values>,
 }
@@ -64,8 +66,8 @@ pub fn read(path: &Path, values: Option<Values>) -> Result<Results> {
     let mut entries =
         if headings::is_long(table.header()) { long(&mut table)? } else { wide(&mut table)? };
 
-    let mut warnings = Vec::new();
-    let by_unit = entries.iter().find_map(|entry| entry.value?.kind);
+    let mut warnings = Vec::from_iter(apply_units(&mut entries));
+    let by_unit = entries.iter().find_map(|entry| entry.value.as_ref()?.kind);
     if values.or(by_unit).or(hint).is_none() && entries.iter().any(|entry| entry.kind.is_none()) {
         warnings.push(
             "The table does not say what its numbers are, so they are taken as times. \
@@ -192,46 +194,57 @@ fn amount(row: &Row, column: Option<Column>) -> Result<Option<Amount>> {
         return Ok(None);
     }
     let Some((number, unit)) = row.measure(column)? else { return Ok(None) };
-    let kind = Values::suggested_by(unit);
-    let number = match (units::nanoseconds(unit), kind) {
-        (Some(scale), _) => number.scaled(scale).to_f64() / 1e9,
-        (_, Some(Values::Efficiency)) => number.to_f64() / 100.0,
-        (_, Some(Values::Throughput)) => number.to_f64() * multiple(unit),
-        _ if unit == "min" => number.to_f64() * 60.0,
-        _ => number.to_f64(),
-    };
+    let number = number.to_f64();
     ensure!(
         (1e-100..1e100).contains(&number),
         row.error(column, "must be above 0; write X or nothing where it did not run")
     );
-    Ok(Some(Amount { number, kind }))
+    Ok(Some(Amount { number, unit: unit.into(), kind: Values::suggested_by(unit) }))
 }
 
-/// What the prefix of a rate's unit stands for: `GB/s`, `MiB/s`, `TFLOP/s`.
-fn multiple(unit: &str) -> f64 {
-    let unit = unit.to_lowercase();
-    let Some(steps) = ["k", "m", "g", "t"].iter().position(|prefix| unit.starts_with(prefix))
-    else {
-        return 1.0;
-    };
-    f64::powi(if unit[1..].starts_with("ib") { 1024.0 } else { 1000.0 }, steps as i32 + 1)
+/// Brings numbers to seconds, fractions or units per second. Warns if rivals still differ in unit.
+fn apply_units(entries: &mut [Entry]) -> Option<String> {
+    let amounts = entries.iter().flat_map(|entry| [&entry.value, &entry.peak]).flatten();
+    let units: BTreeSet<_> = amounts.map(|amount| amount.unit.clone()).collect();
+    let scales = scales::of_table(&units);
+    let (mut first, mut warning) = (BTreeMap::new(), None);
+    for Entry { problem, platform, value, peak, .. } in entries {
+        for Amount { number, unit, kind } in value.iter_mut().chain(peak) {
+            let Scale { base, factor } = &scales[unit.as_str()];
+            if *kind == Some(Values::Efficiency) {
+                *number /= 100.0;
+            } else if !unit.is_empty() {
+                *number *= factor;
+                let (known, spelled) =
+                    first.entry((&*problem, &*platform)).or_insert((base, &*unit));
+                if *known != base {
+                    warning.get_or_insert(format!(
+                        "On {platform}, `{spelled}` and `{unit}` are taken for the same unit."
+                    ));
+                }
+            }
+        }
+    }
+    warning
 }
 
 fn measurements(mut entries: Vec<Entry>) -> Vec<Measurement> {
     unify_spellings(entries.iter_mut().map(|entry| &mut entry.model));
     unify_spellings(entries.iter_mut().map(|entry| &mut entry.platform));
     unify_spellings(entries.iter_mut().filter_map(|entry| entry.problem.as_mut()));
-    let with_peak =
-        |entry: &Entry| Some(((entry.problem.clone(), entry.platform.clone()), entry.peak?));
+    let with_peak = |entry: &Entry| {
+        Some(((entry.problem.clone(), entry.platform.clone()), entry.peak.as_ref()?.number))
+    };
     let peaks: BTreeMap<_, _> = entries.iter().filter_map(with_peak).collect();
     let in_percent = entries.iter().any(|entry| {
-        let is_above_one = entry.value.is_some_and(|it| it.kind.is_none() && it.number > 1.5);
+        let is_above_one =
+            entry.value.as_ref().is_some_and(|it| it.kind.is_none() && it.number > 1.5);
         entry.kind == Some(Values::Efficiency) && is_above_one
     });
     let measurement = |entry: Entry| {
         let place = (entry.problem, entry.platform);
         let value = entry.value.map(|value| value.number);
-        let peak = entry.peak.or(peaks.get(&place).copied()).map(|peak| peak.number);
+        let peak = entry.peak.map(|peak| peak.number).or(peaks.get(&place).copied());
         let ratio = value.zip(peak).map(|(value, peak)| value / peak);
         let (speed, share_of_peak) = match entry.kind {
             Some(Values::Throughput) => (value, ratio),

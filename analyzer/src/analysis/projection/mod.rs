@@ -22,6 +22,7 @@ use super::offload_gain::{self, Offload, RegionGain};
 use super::roofline::{self, Bound, Statement, Subject};
 use crate::hardware::gpus::{Gpu, Gpus};
 use crate::hardware::sass::Binary;
+use crate::import::KERNEL_TABLE_TOOL;
 use crate::summary::{Activity, Summary};
 use crate::trace::{Placement, Vendor};
 
@@ -199,7 +200,7 @@ fn onto(
 /// of kernel tables mostly come from it.
 fn likely_clocks(summary: &Summary) -> Clocks {
     let is_replayed = summary.kernels.values().any(|it| it.tally(|setup| setup.replayed).count > 0);
-    let is_table = summary.processes.iter().any(|row| row.process.tool == "kernel table");
+    let is_table = summary.processes.iter().any(|row| row.process.tool == KERNEL_TABLE_TOOL);
     if is_replayed || is_table { Clocks::Base } else { Clocks::Boost }
 }
 

@@ -1,6 +1,7 @@
 //! Reasons to distrust a projection.
 
 use super::{Method, Request, Target, ran_on_cpu};
+use crate::analysis::ranks::Ranks;
 use crate::analysis::roofline::{self, Subject};
 use crate::hardware::gpus::Gpu;
 use crate::summary::Summary;
@@ -50,6 +51,7 @@ pub fn of(
         ),
     ];
     let mut warnings: Vec<_> = summary.warnings.iter().cloned().collect();
+    warnings.extend(Ranks::of(summary).and_then(|ranks| ranks.shortfall()));
     warnings
         .extend(checks.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.to_owned()));
     let used = on_gpu.iter().map(|(_, source)| *source).take(1).chain(request.to.iter().copied());

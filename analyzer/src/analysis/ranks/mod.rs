@@ -35,17 +35,17 @@ pub struct RankRow {
     /// No event is missing.
     pub complete: bool,
     pub launches: u64,
-    pub kernel_ns: u64,
+    pub kernel_ns: Option<u64>,
     pub transfer_ns: Option<u64>,
     /// Kernels and transfers.
-    pub work_ns: u64,
+    pub work_ns: Option<u64>,
     pub wall_ns: Option<u64>,
     pub utilization: Option<f64>,
     #[serde(skip)]
     pub longest_kernel: Option<Kernel>,
 }
 
-/// Over the complete ranks; the others would pass for idle ones.
+/// Over the complete and timed ranks; the others would pass for idle ones.
 #[derive(Debug, Serialize)]
 pub struct Balance {
     pub ranks: usize,
@@ -104,6 +104,11 @@ impl Ranks {
         })
     }
 
+    /// Of the first of these runs that lacks some ranks.
+    pub fn shortfall_in(runs: &[Summary]) -> Option<String> {
+        runs.iter().find_map(|run| Self::of(run)?.shortfall())
+    }
+
     /// "only 2 of 4 ranks have a trace (missing: 1, 3)"
     pub fn shortfall(&self) -> Option<String> {
         let absent = saturating_sum(self.missing.iter().map(|[first, last]| last - first + 1));
@@ -124,7 +129,8 @@ impl RankRow {
     fn of(processes: &[ProcessRow]) -> Option<Self> {
         let sum = |value: fn(&ProcessRow) -> u64| saturating_sum(processes.iter().map(value));
         let busiest = processes.iter().max_by_key(|row| row.kernels.total_ns)?;
-        let kernel_ns = sum(|row| row.kernels.total_ns);
+        let kernel_ns: Option<Vec<_>> = processes.iter().map(ProcessRow::kernel_ns).collect();
+        let kernel_ns = kernel_ns.map(saturating_sum);
         let transfer_ns =
             processes.iter().filter_map(ProcessRow::transfer_ns).reduce(u64::saturating_add);
         let busy: Option<Vec<_>> = processes.iter().map(|row| row.device_busy_ns).collect();
@@ -136,7 +142,7 @@ impl RankRow {
             launches: sum(|row| row.kernels.count),
             kernel_ns,
             transfer_ns,
-            work_ns: kernel_ns.saturating_add(transfer_ns.unwrap_or(0)),
+            work_ns: kernel_ns.map(|ns| ns.saturating_add(transfer_ns.unwrap_or(0))),
             wall_ns: elapsed_ns(&processes.iter().collect::<Vec<_>>()),
             utilization: busy.and_then(|busy| {
                 share(saturating_sum(busy), sum(|row| row.wall_ns().unwrap_or(0)))
@@ -148,20 +154,22 @@ impl RankRow {
 
 impl Balance {
     fn of(list: &[RankRow], summary: &Summary) -> Option<Self> {
-        let whole: Vec<_> = list.iter().filter(|row| row.complete).collect();
+        let whole: Vec<_> =
+            list.iter().filter(|row| row.complete && row.work_ns.is_some()).collect();
         let spread = |value| Spread::of(&whole, value);
-        let work_ns = spread(|row| Some(row.work_ns)).filter(|_| whole.len() > 1)?;
+        let work_ns = spread(|row| row.work_ns).filter(|_| whole.len() > 1)?;
+        let launching = summary.processes.iter().filter(|row| row.kernels.count > 0);
         let mut balance = Self {
             ranks: whole.len(),
             imbalance: share(work_ns.max, work_ns.mean),
             work_ns,
-            kernel_ns: spread(|row| Some(row.kernel_ns))?,
+            kernel_ns: spread(|row| row.kernel_ns)?,
             transfer_ns: spread(|row| row.transfer_ns),
             launches: spread(|row| Some(row.launches))?,
             wall_ns: spread(|row| row.wall_ns),
             stragglers: Vec::new(),
-            // A kernel's total cannot leave out the ranks that lack events.
-            kernels: if whole.len() == list.len() {
+            // A kernel's total cannot leave out ranks, and its maximum is that of one process.
+            kernels: if whole.len() == list.len() && launching.count() <= list.len() {
                 kernel_balances(summary, list.len())
             } else {
                 Vec::new()

@@ -33,28 +33,31 @@ pub enum Cause {
 pub fn among(rows: &[&RankRow], balance: &Balance) -> Vec<Straggler> {
     let median_ns = balance.work_ns.median;
     let bar_ns = median_ns.saturating_add((median_ns / EXCESS_DIVISOR).max(LEAST_EXCESS_NS));
-    let late = rows.iter().filter(|row| row.work_ns >= bar_ns).map(|row| Straggler {
-        rank: row.rank,
-        host: row.host.clone(),
-        work_ns: row.work_ns,
-        ratio: share(row.work_ns, median_ns),
-        cause: cause(row, balance),
+    let late = rows.iter().filter_map(|row| {
+        let work_ns = row.work_ns.filter(|&ns| ns >= bar_ns)?;
+        Some(Straggler {
+            rank: row.rank,
+            host: row.host.clone(),
+            work_ns,
+            ratio: share(work_ns, median_ns),
+            cause: cause(row, row.kernel_ns?, balance),
+        })
     });
     let mut late: Vec<_> = late.collect();
     late.sort_by_key(|straggler| Reverse(straggler.work_ns));
     late
 }
 
-fn cause(row: &RankRow, balance: &Balance) -> Cause {
+fn cause(row: &RankRow, kernel_ns: u64, balance: &Balance) -> Cause {
     let (usual_ns, usual_launches) = (balance.kernel_ns.median, balance.launches.median);
     let at_usual_pace_ns = match usual_launches {
-        0 => row.kernel_ns,
+        0 => kernel_ns,
         _ => scale(usual_ns, row.launches, usual_launches),
     };
     let transfers = row.transfer_ns.zip(balance.transfer_ns);
     let parts = [
-        (Cause::MoreLaunches, at_usual_pace_ns.min(row.kernel_ns).saturating_sub(usual_ns)),
-        (Cause::LongerKernels, row.kernel_ns.saturating_sub(at_usual_pace_ns.max(usual_ns))),
+        (Cause::MoreLaunches, at_usual_pace_ns.min(kernel_ns).saturating_sub(usual_ns)),
+        (Cause::LongerKernels, kernel_ns.saturating_sub(at_usual_pace_ns.max(usual_ns))),
         (Cause::Transfers, transfers.map_or(0, |(own_ns, all)| own_ns.saturating_sub(all.median))),
     ];
     parts.into_iter().max_by_key(|(_, ns)| *ns).map_or(Cause::LongerKernels, |(cause, _)| cause)

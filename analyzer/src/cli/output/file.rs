@@ -1,12 +1,12 @@
 //! Writes results so that a failure loses no existing file.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use gpucollect_format::block::MAGIC;
+use anyhow::{Context, Result};
+
+use super::spare::spare_trace;
 
 pub const STANDARD_OUTPUT: &str = "-";
 
@@ -31,6 +31,7 @@ pub fn write_file(
         return stream(file, &name, fill);
     }
     if existing.is_some() {
+        spare_trace(path)?;
         // A rename would replace even a read-only file.
         File::options().write(true).open(path).with_context(cannot_write)?;
     }
@@ -91,26 +92,4 @@ impl<W: Write> Write for Watched<W> {
     fn flush(&mut self) -> io::Result<()> {
         self.to.flush().map_err(|error| self.remember(error))
     }
-}
-
-/// Refuses an output file that the command line also names as an input, however it is spelled,
-/// and a trace, which may be an input by way of its folder and cannot be made again.
-pub fn spare_inputs(output: &Path) -> Result<()> {
-    let identity = |path: &Path| {
-        fs::metadata(path).ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
-    };
-    let Some(written) = identity(output) else { return Ok(()) };
-    let mut head = [0; MAGIC.len()];
-    let has_head = File::open(output).and_then(|mut file| file.read_exact(&mut head)).is_ok();
-    ensure!(!(has_head && head == *MAGIC), "{} is a trace; give -o another name", output.display());
-    let names_it = |argument: &String| {
-        let value = argument.split_once('=').map(|(_, value)| value);
-        let spellings = [Some(argument.as_str()), value, argument.strip_prefix("-o")];
-        spellings.into_iter().flatten().any(|path| identity(Path::new(path)) == Some(written))
-    };
-    // The first two are the program and the command.
-    let arguments = std::env::args_os().skip(2).filter_map(|argument| argument.into_string().ok());
-    let mentions = arguments.filter(names_it).count();
-    ensure!(mentions < 2, "{} is an input; give -o another name", output.display());
-    Ok(())
 }

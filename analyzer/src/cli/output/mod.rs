@@ -2,14 +2,16 @@
 
 mod file;
 mod progress;
+mod spare;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use file::{STANDARD_OUTPUT, spare_inputs, write_file};
+pub use file::{STANDARD_OUTPUT, write_file};
 pub use progress::show_progress;
 use serde::Serialize;
+pub use spare::spare_run;
 
 use crate::escape::printable;
 use crate::render::{self, Document};
@@ -42,7 +44,7 @@ impl Output {
 
     /// Writes `value` as JSON, or else the document that `view` lays out.
     pub fn write(&self, value: &impl Serialize, view: impl FnOnce() -> Document) -> Result<()> {
-        spare_inputs(self.path())?;
+        spare::spare_arguments(self.path())?;
         write_file(self.path(), |to| {
             let text = match self.format() {
                 Format::Json => {
@@ -61,12 +63,14 @@ impl Output {
         })
     }
 
-    /// Whether the reader sees the document's own warnings at once.
-    pub fn is_text_on_stdout(&self) -> bool {
-        self.format() == Format::Text && self.path() == Path::new(STANDARD_OUTPUT)
+    /// Prints the result's own warnings, unless the reader sees them at once in the document.
+    pub fn repeat_warnings(&self, warnings: impl IntoIterator<Item = impl AsRef<str>>) {
+        if self.format() != Format::Text || self.path() != Path::new(STANDARD_OUTPUT) {
+            warnings.into_iter().for_each(|warning| warn(warning.as_ref()));
+        }
     }
 
-    fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.output_file.as_deref().unwrap_or(Path::new(STANDARD_OUTPUT))
     }
 

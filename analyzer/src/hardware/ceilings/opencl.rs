@@ -15,10 +15,16 @@ pub fn devices() -> Result<Vec<Device>> {
     let api = OpenCl::get()?;
     let describe = |device: Handle| {
         let small = |key| api.number(device, key).and_then(|number| number.try_into().ok());
+        // AMD's device name is the compiler's target, such as `gfx90a:xnack-`; traces have the board's.
+        let name = api.text(device, cl::DEVICE_NAME);
+        let target = name.as_deref().filter(|name| name.starts_with("gfx"));
         Device {
             api: Api::Opencl,
             properties: DeviceProperties {
-                name: api.name(device),
+                architecture: target.and_then(|name| name.split(':').next()).map(Into::into),
+                name: target
+                    .and_then(|_| api.text(device, cl::DEVICE_BOARD_NAME_AMD))
+                    .or(name.clone()),
                 compute_units: small(cl::DEVICE_COMPUTE_UNITS),
                 clock_mhz: small(cl::DEVICE_CLOCK_MHZ),
                 l2_bytes: api.number(device, cl::DEVICE_CACHE_BYTES),

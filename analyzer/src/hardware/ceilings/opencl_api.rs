@@ -16,10 +16,11 @@ pub const DEVICE_MAX_GROUP_SIZE: u32 = 0x1004;
 pub const DEVICE_CLOCK_MHZ: u32 = 0x100c;
 pub const DEVICE_MAX_ALLOCATION: u32 = 0x1010;
 pub const DEVICE_CACHE_BYTES: u32 = 0x101e;
-const DEVICE_NAME: u32 = 0x102b;
+pub const DEVICE_NAME: u32 = 0x102b;
 pub const DEVICE_DOUBLE_CONFIG: u32 = 0x1032;
 pub const DEVICE_NATIVE_FLOAT_WIDTH: u32 = 0x103a;
 pub const DEVICE_NATIVE_DOUBLE_WIDTH: u32 = 0x103b;
+pub const DEVICE_BOARD_NAME_AMD: u32 = 0x4038;
 pub const TYPE_CPU: u64 = 1 << 1;
 pub const MEMORY_READ_WRITE: u64 = 1;
 const TYPE_ALL: u64 = 0xffff_ffff;
@@ -111,9 +112,10 @@ impl OpenCl {
         narrow.or(bytes[..].try_into().map(u64::from_ne_bytes)).ok().filter(|&number| number > 0)
     }
 
-    pub fn name(&self, device: Handle) -> Option<String> {
-        let bytes = self.info(device, DEVICE_NAME)?;
+    pub fn text(&self, device: Handle, key: u32) -> Option<String> {
+        let bytes = self.info(device, key)?;
         Some(String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).to_owned())
+            .filter(|text| !text.is_empty())
     }
 
     pub fn context(&self, device: Handle) -> Result<Handle> {

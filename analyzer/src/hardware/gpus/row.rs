@@ -59,7 +59,9 @@ impl Columns {
         let [aliases, arch, sources, unverified] = self.texts.map(|column| row.text(column));
         gpu.aliases.extend(aliases.into_iter().flat_map(|it| it.split('|')).map(String::from));
         gpu.arch = arch.map(str::to_lowercase).or(gpu.arch.take());
-        gpu.sources = sources.map(String::from);
+        let kept = gpu.sources.take().filter(|kept| Some(kept.as_str()) != sources);
+        let own = sources.or(kept.as_ref().map(|_| "your table")).map(String::from);
+        gpu.sources = own.into_iter().chain(kept).reduce(|own, kept| format!("{own}; over {kept}"));
         gpu.unverified.extend(unverified.unwrap_or_default().split_whitespace().map(String::from));
         ensure!(
             gpu.fp32_gflops > 0.0 && gpu.mem_gbs > 0.0,

@@ -154,7 +154,7 @@ impl Capture<'_> {
     }
 
     pub fn file_name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        super::folder::name(&self.path).into_owned()
     }
 
     /// The following events belong to `process`, unless a better file has told processes apart.
@@ -213,6 +213,14 @@ impl Capture<'_> {
         }
     }
 
+    /// The Unix time at which the open process's clock reads 0.
+    pub fn epoch(&mut self, unix_ns: u64) {
+        self.open_process();
+        if !self.joining {
+            self.tally.update_end(|end| end.epoch_unix_ns = Some(unix_ns));
+        }
+    }
+
     pub fn device(&mut self, id: u32, properties: DeviceProperties) {
         self.open_process();
         self.book.note_architecture(properties.architecture.as_deref().unwrap_or_default());
@@ -267,9 +275,7 @@ impl Capture<'_> {
     }
 
     fn cover(&mut self, span: Span) {
-        let extent = self.extent.get_or_insert(span);
-        extent.start_ns = extent.start_ns.min(span.start_ns);
-        extent.end_ns = extent.end_ns.max(span.end_ns);
+        self.extent = Span::hull(self.extent, Some(span));
     }
 
     fn open_process(&mut self) {

@@ -13,7 +13,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use super::origin::{Origin, Rank};
+use super::origin::{KERNEL_TABLE_TOOL, Origin, Rank};
 use super::table::units::Kilo;
 use super::table::{Habit, Header, Setting, key};
 use crate::trace::Launch;
@@ -137,7 +137,7 @@ pub struct Dialect {
 }
 
 const PLAIN: Dialect = Dialect {
-    origin: Origin::new(Rank::KernelTable, "kernel table", None),
+    origin: Origin::new(Rank::KernelTable, KERNEL_TABLE_TOOL, None),
     setting: Setting::Log,
     rows: Rows::Kernels,
     columns: &[],

@@ -46,6 +46,8 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<()> {
         }
     }
     trace.describe_devices(capture);
+    // Kineto writes it after the events.
+    trace.process.epoch_unix_ns.into_iter().for_each(|epoch| capture.epoch(epoch));
     outcome?;
     ensure!(trace.is_kineto, FOREIGN_TRACE);
     if trace.damaged_events > 0 {

@@ -36,6 +36,7 @@ pub fn end(index: &Index, part: Option<&KeptPart>, last_event_ns: u64) -> Proces
     let discarded = part.map(KeptPart::discarded).unwrap_or_default();
     let transfers = index.runtimes.iter().any(|runtime| runtime.reports_transfers);
     ProcessEnd {
+        epoch_unix_ns: None,
         lifetime: (end_ns > start_ns).then_some(Span { start_ns, end_ns }),
         dropped: index.status.dropped.saturating_add(discarded.overwritten + discarded.over_cap),
         discarded,

@@ -82,7 +82,7 @@ fn event(
     replayed: bool,
     capture: &mut Capture,
 ) -> Option<Event> {
-    let time = record.time();
+    let time = super::known(record.time());
     let track = Track {
         device: record.get("agent_abs_index").map(DeviceId),
         queue: record.get("queue_id"),

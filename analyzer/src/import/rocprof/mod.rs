@@ -26,6 +26,11 @@ pub fn geometry(items: Option<[u32; 3]>, block: Option<[u32; 3]>) -> Geometry {
     Geometry::from_dimensions(grid, block)
 }
 
+/// The clock counts from boot, and 0 stands for a time that the GPU never gave.
+fn known(time: Time) -> Time {
+    if time.span().is_some_and(|span| span.start_ns == 0) { Time::Unknown } else { time }
+}
+
 /// A launch of `items` work-items, with no kernel yet.
 fn dispatch(
     items: Option<[u32; 3]>,

@@ -91,8 +91,8 @@ struct Correlation {
 impl Record {
     pub fn time(&self) -> Time {
         let (start_ns, end_ns) = (self.start_timestamp, self.end_timestamp);
-        if 0 < end_ns && start_ns <= end_ns {
-            Time::At(Span { start_ns, end_ns })
+        if start_ns <= end_ns {
+            super::known(Time::At(Span { start_ns, end_ns }))
         } else {
             Time::Unknown
         }

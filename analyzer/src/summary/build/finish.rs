@@ -12,6 +12,7 @@ use crate::trace::{ProcessEnd, Span};
 
 impl Intake {
     pub fn finish(mut self, end: &ProcessEnd) -> Result<Summary> {
+        self.process.epoch_unix_ns = self.process.epoch_unix_ns.or(end.epoch_unix_ns);
         let mut row = ProcessRow {
             process: std::mem::take(&mut self.process),
             lifetime: end.lifetime,
@@ -48,7 +49,7 @@ impl Intake {
 
     /// Fills in all that depends on the time line, and gives each row's exposed time.
     fn sweep(&mut self, row: &mut ProcessRow) -> Result<Option<Vec<u64>>> {
-        let whole = super::hull(self.placed.extent, row.lifetime);
+        let whole = Span::hull(self.placed.extent, row.lifetime);
         let (origin_ns, scopes): (_, Vec<Span>) = match (&self.selection, whole) {
             (Some(selection), _) => (selection.origin_ns, selection.spans().collect()),
             (None, Some(whole)) => (whole.start_ns, vec![whole]),

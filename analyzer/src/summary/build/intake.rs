@@ -54,7 +54,7 @@ pub struct Placed {
 impl Placed {
     #[inline(always)]
     fn push(&mut self, interval: Interval) {
-        self.extent = super::hull(self.extent, Some(interval.span));
+        self.extent = Span::hull(self.extent, Some(interval.span));
         self.census.count(&interval);
         self.intervals.push(interval.pack());
     }

@@ -21,7 +21,7 @@ mod sweep;
 use anyhow::{Context, Result};
 
 use super::{Merge, Summary, Window};
-use crate::trace::{Catalog, Event, Sink, Span};
+use crate::trace::{Catalog, Event, Sink};
 use intake::Intake;
 use selection::Selection;
 pub use survey::Fit;
@@ -76,13 +76,4 @@ impl Sink for Builder {
             }
         }
     }
-}
-
-/// The shortest span that holds both.
-#[inline]
-pub fn hull(one: Option<Span>, other: Option<Span>) -> Option<Span> {
-    one.into_iter().chain(other).reduce(|one, other| Span {
-        start_ns: one.start_ns.min(other.start_ns),
-        end_ns: one.end_ns.max(other.end_ns),
-    })
 }

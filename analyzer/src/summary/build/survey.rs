@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
+use super::Source;
 use super::selection::{Ranges, Selection};
-use super::{Source, hull};
 use crate::summary::{Merge, Window};
 use crate::trace::{Catalog, Event, Span, Track};
 
@@ -65,7 +65,7 @@ pub fn select(window: &Window, source: Source, fit: &mut Fit) -> Result<Vec<Sele
     source(&mut |event: &Event, catalog: &Catalog| {
         let (time, track) = match event {
             Event::ProcessEnd(end) => {
-                open.extent = hull(open.extent, end.lifetime);
+                open.extent = Span::hull(open.extent, end.lifetime);
                 return selections.push(std::mem::take(&mut open).narrow(window));
             }
             Event::Launch(launch) => (launch.time, launch.track),
@@ -90,7 +90,7 @@ pub fn select(window: &Window, source: Source, fit: &mut Fit) -> Result<Vec<Sele
         };
         correlated |= track.correlation.is_some();
         fit.has_times |= time.span().is_some();
-        open.extent = hull(open.extent, time.span());
+        open.extent = Span::hull(open.extent, time.span());
     })?;
     fit.selects_any = selections.iter().any(|selection| selection.spans().next().is_some());
     if correlated && window.region.is_some() {

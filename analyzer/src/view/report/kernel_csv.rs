@@ -9,7 +9,9 @@ use crate::render::{Cell, Column, Table};
 pub fn table(rows: &[KernelRow]) -> Table {
     let number = |value: Option<u32>| Cell::count(value.map(u64::from));
     let cells = |row: &KernelRow| {
-        let size = row.geometries.first().map(|geometry| geometry.size).unwrap_or_default();
+        // The one that the registers and the occupancy are of.
+        let heaviest = row.geometries.iter().rev().max_by_key(|geometry| geometry.total_ns);
+        let size = heaviest.map(|geometry| geometry.size).unwrap_or_default();
         [
             ("kernel", Cell::kernel(&row.name)),
             ("launches", Cell::count(row.launches)),

@@ -95,10 +95,11 @@ fn caveats(report: &Report) -> Vec<String> {
     let helpers = &report.helper_kernels;
     if !helpers.is_empty() {
         let launches = saturating_sum(helpers.iter().map(|row| row.launches));
+        let total_ns = helpers.iter().filter_map(|row| row.total_ns).reduce(u64::saturating_add);
         caveats.push(format!(
             "Not counted: {} of the runtime's own kernels, {}.",
             units::counted(launches, "launch", "launches"),
-            units::duration(saturating_sum(helpers.iter().filter_map(|row| row.total_ns)))
+            total_ns.map_or("untimed".into(), units::duration)
         ));
     }
     caveats

@@ -53,7 +53,7 @@ fn describe(balance: &Balance, traced: usize) -> String {
     if traced > balance.ranks {
         let lacking =
             counted((traced - balance.ranks) as u64, "rank that lacks", "ranks that lack");
-        sentences.push(format!("This leaves out {lacking} events."));
+        sentences.push(format!("This leaves out {lacking} events or their times."));
     }
     sentences.join(" ")
 }
@@ -135,13 +135,14 @@ fn work_plot(list: &[RankRow]) -> Plot {
     let each = list.len().div_ceil(MOST_POINTS);
     let series = |label: String, sign: i128| {
         let extremes = list.chunks(each).filter_map(|rows| {
-            rows.iter().filter(|row| row.complete).max_by_key(|row| sign * i128::from(row.work_ns))
+            let whole = rows.iter().filter(|row| row.complete);
+            let works = whole.filter_map(|row| Some((row.rank, row.work_ns?)));
+            works.max_by_key(|(_, ns)| sign * i128::from(*ns))
         });
-        let points =
-            extremes.map(|row| Point { x: row.rank.into(), y: row.work_ns as f64, label: None });
+        let points = extremes.map(|(rank, ns)| Point { x: rank.into(), y: ns as f64, label: None });
         Series { label, style: Style::Points, points: points.collect() }
     };
-    let most_ns = list.iter().map(|row| row.work_ns).max().unwrap_or(0).max(1);
+    let most_ns = list.iter().filter_map(|row| row.work_ns).max().unwrap_or(0).max(1);
     let range = Some([0.0, most_ns as f64 * 1.1]);
     Plot {
         title: "Time in kernels and copies, by rank".into(),

@@ -162,7 +162,7 @@ unsafe fn copy_facts(shape: CopyShape, data: &CallbackData) -> CopyFacts {
         source_address: Some(copy.source),
         destination_address: Some(copy.destination),
         content_hash: (shape == CopyShape::FromHost)
-            // SAFETY: the driver is about to read the same bytes.
+            // SAFETY: the program keeps the source until the copy has ended.
             .then(|| unsafe { content::hash(copy.source as usize, copy.bytes) })
             .flatten(),
     }

@@ -33,7 +33,7 @@ impl Batch {
             match *record {
                 CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL => {
                     let kernel: &Kernel = &*record.cast();
-                    self.seen.record(kernel, self.times(kernel.start, kernel.end));
+                    self.seen.record(kernel, self.clock.span(kernel.start, kernel.end));
                     self.kernels += 1;
                 }
                 CUPTI_ACTIVITY_KIND_MEMCPY => {
@@ -47,18 +47,6 @@ impl Batch {
                 _ => {}
             }
         }
-    }
-
-    /// Start, end, and whether they are unknown. Work that had not ended at a forced flush has
-    /// zeros, and some drivers now and then give an end before the start.
-    #[inline(always)]
-    fn times(&self, start: u64, end: u64) -> (u64, u64, bool) {
-        if start == 0 || end < start {
-            let now_ns = recorder::now();
-            return (now_ns, now_ns, true);
-        }
-        let start_ns = self.clock.to_trace(start);
-        (start_ns, start_ns.saturating_add(end - start), false)
     }
 
     #[inline(always)]
@@ -109,7 +97,7 @@ impl Batch {
         end: u64,
         device: u32,
     ) -> Transfer {
-        let (start_ns, end_ns, untimed) = self.times(start, end);
+        let (start_ns, end_ns, untimed) = self.clock.span(start, end);
         Transfer {
             start_ns,
             end_ns,
@@ -193,8 +181,8 @@ mod tests {
     #[test]
     fn a_duration_survives_a_start_before_the_trace_clock_began() {
         let batch = Batch::new(ForeignClock::through(5_000, 1_000));
-        assert_eq!(batch.times(6_000, 6_250), (2_000, 2_250, false));
-        assert_eq!(batch.times(3_000, 3_250), (0, 250, false));
+        assert_eq!(batch.clock.span(6_000, 6_250), (2_000, 2_250, false));
+        assert_eq!(batch.clock.span(3_000, 3_250), (0, 250, false));
     }
 
     #[test]

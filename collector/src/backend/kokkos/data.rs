@@ -115,7 +115,7 @@ pub fn begin_copy(from: View, to: View, bytes: u64) {
         open.begin(|_| {
             moves_data.then(|| {
                 let host_address = host.map(|view| view.address as u64);
-                // SAFETY: the source of an upload is a host view of that many bytes.
+                // SAFETY: the program keeps the source until the copy has ended.
                 let hash = || unsafe { content::hash(from.address, bytes as usize) };
                 let content_hash = (kind == TransferKind::HostToDevice).then(hash).flatten();
                 scope::enter_transfer(TransferOrigin {

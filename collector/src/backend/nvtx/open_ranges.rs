@@ -79,9 +79,5 @@ pub fn start(site: SiteId) -> u64 {
 }
 
 pub fn end(id: u64) {
-    match STARTED.take(id) {
-        Some((site, start_ns)) => ranges::end(site, start_ns),
-        // Programs use 0 for a range that they never started.
-        None => recorder::count_dropped((id != 0).into()),
-    }
+    ranges::end_started(id, STARTED.take(id));
 }

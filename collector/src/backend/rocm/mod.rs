@@ -50,16 +50,6 @@ fn device_clock() -> ForeignClock {
     ForeignClock::sample(|| clock::system_ns(libc::CLOCK_BOOTTIME))
 }
 
-/// A record's start and end on the trace clock, and whether it has none that make sense.
-#[inline(always)]
-fn span(clock: ForeignClock, start: u64, end: u64) -> (u64, u64, bool) {
-    if start == 0 || end < start {
-        let now_ns = clock::now();
-        return (now_ns, now_ns, true);
-    }
-    (clock.to_trace(start), clock.to_trace(end), false)
-}
-
 /// HIP calls this as it starts, before it announces the program's first call, however late it was
 /// loaded. ROCtracer must not be asked any earlier, or it never finds HIP.
 #[unsafe(no_mangle)]

@@ -49,7 +49,7 @@ unsafe fn record(operation: u32, message: *const c_char, id: u64) {
         PUSH => _ = STACK.with(|stack| stack.push(name())),
         POP => _ = STACK.with(RangeStack::pop),
         START => STARTED.put(id, (ranges::site(name()), recorder::now())),
-        STOP => _ = STARTED.take(id).inspect(|&(site, start_ns)| ranges::end(site, start_ns)),
+        STOP => ranges::end_started(id, STARTED.take(id)),
         _ => {}
     });
 }

@@ -9,9 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::TRACER;
 use super::api::*;
 use super::requests::{COPIES, LAUNCHES};
+use crate::backend::rocm::device_clock;
 use crate::backend::rocm::gpus::{Gpu, unless_zero};
 use crate::backend::rocm::kernels::{self, Name};
-use crate::backend::rocm::{device_clock, span};
 use crate::c_text::c_bytes;
 use crate::table::Table;
 use crate::{guard, recorder};
@@ -23,7 +23,7 @@ pub unsafe extern "C" fn delivered(begin: *const Record, end: *const Record, _: 
         // SAFETY: records of one size lie from `begin` to `end`.
         let records = unsafe { std::slice::from_raw_parts(begin, end.offset_from_unsigned(begin)) };
         for record in records.iter().filter(|record| record.domain == DOMAIN_HIP_WORK) {
-            let (gpu, span) = (gpus.get(record.node as u64), span(clock, record.start, record.end));
+            let (gpu, span) = (gpus.get(record.node as u64), clock.span(record.start, record.end));
             match record.operation {
                 // SAFETY: a dispatch has a name that is null or lasts until we return.
                 OPERATION_DISPATCH => launch(

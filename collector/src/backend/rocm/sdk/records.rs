@@ -210,7 +210,7 @@ impl Decoder {
 
     #[inline(always)]
     fn span(&self, work: &WorkRecord) -> (u64, u64, bool) {
-        crate::backend::rocm::span(self.clock, work.start, work.end)
+        self.clock.span(work.start, work.end)
     }
 
     fn transfer(&self, work: &WorkRecord) -> Transfer {

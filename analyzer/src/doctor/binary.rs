@@ -9,6 +9,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection, ObjectSymbol};
 
+use crate::launch;
+
 #[derive(Default)]
 pub struct Binary {
     pub path: PathBuf,
@@ -28,7 +30,7 @@ pub struct Binary {
 
 impl Binary {
     pub fn inspect(program: &OsStr) -> Result<Self> {
-        let path = on_path(Path::new(program));
+        let path = launch::on_path(program).unwrap_or_else(|| program.into());
         let name = path.display().to_string();
         let metadata = path.metadata().with_context(|| name.clone())?;
         ensure!(metadata.is_file(), "{name}: not a program");
@@ -53,17 +55,15 @@ impl Binary {
         binary.imports.extend(imports(&elf));
         binary.is_static = !binary.own.contains(".interp") && binary.imports.is_empty();
         if !binary.is_static {
-            binary.add_libraries();
+            binary.add_libraries().with_context(|| format!("{name}: cannot run ldd on it"))?;
         }
         Ok(binary)
     }
 
-    fn add_libraries(&mut self) {
+    fn add_libraries(&mut self) -> Result<()> {
         let listing =
-            Command::new("ldd").arg("--").arg(&self.path).env_remove("LD_PRELOAD").output();
-        let listing = listing
-            .map(|output| String::from_utf8_lossy(&output.stdout).into_owned())
-            .unwrap_or_default();
+            Command::new("ldd").arg("--").arg(&self.path).env_remove("LD_PRELOAD").output()?;
+        let listing = String::from_utf8_lossy(&listing.stdout);
         for (name, place) in listing.lines().filter_map(|line| line.trim().split_once(" => ")) {
             self.libraries.push(name.into());
             let Some((file, _)) = place.rsplit_once(" (") else {
@@ -79,6 +79,7 @@ impl Binary {
                 self.imports.extend(imports(&library));
             }
         }
+        Ok(())
     }
 
     pub fn links(&self, start: &str) -> bool {
@@ -96,7 +97,9 @@ impl Binary {
 
     /// It loads its runtimes later, so its file says nothing about them.
     pub fn is_interpreter(&self) -> bool {
-        self.is_script || ["Py_", "jl_", "Rf_"].iter().any(|start| self.has(start))
+        // An extension module wants the same symbols, but cannot be started.
+        let is_program = self.own.contains(".interp");
+        self.is_script || is_program && ["Py_", "jl_", "Rf_"].iter().any(|start| self.has(start))
     }
 }
 
@@ -109,11 +112,4 @@ fn imports<'a>(elf: &impl Object<'a>) -> Vec<String> {
     wanted
         .filter_map(|symbol| symbol.name().ok().filter(|name| !name.is_empty()).map(String::from))
         .collect()
-}
-
-fn on_path(program: &Path) -> PathBuf {
-    let folders =
-        std::env::var_os("PATH").filter(|_| program.components().count() == 1).unwrap_or_default();
-    let mut candidates = std::env::split_paths(&folders).map(|folder| folder.join(program));
-    candidates.find(|candidate| candidate.is_file()).unwrap_or_else(|| program.into())
 }

@@ -91,6 +91,9 @@ impl Subject {
         let Some(time_ns) = self.time_ns(run) else {
             return self.reject(setting, "the kernel did not run".into());
         };
+        if self.is_build && run.dropped() > 0 {
+            return self.reject(setting, "it dropped events, so its total would be too low".into());
+        }
         let has_moved = |&knob: &Knob| {
             self.kernels.iter().any(|kernel| {
                 let [now, before] =

@@ -120,7 +120,20 @@ fn loads(library: &Path) -> Check {
             ),
             "Build gpucollect on this machine, in a folder that is not mounted `noexec`.",
         ),
-        _ => Check::ok(format!("The collector loads: {}", library.display())),
+        Ok(output) if output.status.success() => {
+            Check::ok(format!("The collector loads: {}", library.display()))
+        }
+        Ok(output) => Check::problem(
+            format!("Under the collector, `true` ended with {}.", output.status),
+            "Install gpucollect again.",
+        ),
+        Err(error) => Check::limit(
+            format!(
+                "Whether the collector loads is unknown: `true` cannot be run ({}).",
+                error.kind()
+            ),
+            "Put it on the `PATH`.",
+        ),
     }
 }
 

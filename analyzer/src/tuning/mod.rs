@@ -99,42 +99,56 @@ impl Tuner<'_> {
     fn search(&mut self) -> Result<()> {
         let budget = self.request.budget;
         let kept_back = 2 * (budget / 5).clamp(FEWEST_PAIRS, 5);
-        // Halves of a failed trial, run again until one kernel's size is to blame.
-        let mut suspects: Vec<Choices> = Vec::new();
-        while self.runner.runs + kept_back < budget {
-            let fresh = || {
-                self.subjects
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(place, subject)| Some((place, subject.next()?)))
-                    .collect()
-            };
-            let mut choices = suspects.pop().unwrap_or_else(fresh);
+        while self.has_runs(kept_back) {
+            let subjects = self.subjects.iter().enumerate();
+            let choices: Choices =
+                subjects.filter_map(|(place, subject)| Some((place, subject.next()?))).collect();
             if choices.is_empty() {
                 break;
             }
-            match self.run(&choices, "trying")? {
-                Outcome::Ran(run) => choices.iter().for_each(|&(place, setting)| {
-                    self.subjects[place].observe(setting, &run, &self.default)
-                }),
-                Outcome::Rejected(cause) if choices.len() == 1 => {
-                    self.subjects[choices[0].0].reject(choices[0].1, cause)
-                }
-                Outcome::Rejected(_) => {
-                    suspects.extend([choices.split_off(choices.len() / 2), choices])
-                }
-                Outcome::Interrupted => break,
-            }
-            self.store()?;
+            self.try_out(choices, kept_back)?;
         }
         Ok(())
     }
 
-    fn confirm(&mut self) -> Result<Confirmation> {
-        let leaders = self.subjects.iter().enumerate();
-        let choices: Choices = leaders
+    fn has_runs(&self, kept_back: u32) -> bool {
+        self.runner.runs + kept_back < self.request.budget && !limited::is_interrupted()
+    }
+
+    fn try_out(&mut self, choices: Choices, kept_back: u32) -> Result<()> {
+        if !self.has_runs(kept_back) {
+            return Ok(());
+        }
+        match self.run(&choices, "trying")? {
+            Outcome::Ran(run) => choices.iter().for_each(|&(place, setting)| {
+                self.subjects[place].observe(setting, &run, &self.default)
+            }),
+            Outcome::Rejected(cause) => self.blame(choices, cause, kept_back)?,
+            Outcome::Interrupted => return Ok(()),
+        }
+        self.store()
+    }
+
+    /// Runs halves of a failed trial again, until one kernel's size is to blame.
+    fn blame(&mut self, mut choices: Choices, cause: String, kept_back: u32) -> Result<()> {
+        if let [(place, setting)] = choices[..] {
+            self.subjects[place].reject(setting, cause);
+            return Ok(());
+        }
+        let second = choices.split_off(choices.len() / 2);
+        self.try_out(choices, kept_back)?;
+        self.try_out(second, kept_back)
+    }
+
+    fn leaders(&self) -> Choices {
+        let subjects = self.subjects.iter().enumerate();
+        subjects
             .filter_map(|(place, subject)| Some((place, subject.leader(&self.default)?)))
-            .collect();
+            .collect()
+    }
+
+    fn confirm(&mut self) -> Result<Confirmation> {
+        let choices = self.leaders();
         let mut confirmation = Confirmation { choices: choices.clone(), ..Confirmation::default() };
         let pairs = if choices.is_empty() {
             0
@@ -147,10 +161,8 @@ impl Tuner<'_> {
                 Outcome::Ran(run) if is_tuned => confirmation.tuned.push(*run),
                 Outcome::Ran(run) => confirmation.default.push(*run),
                 Outcome::Rejected(cause) if is_tuned => {
-                    choices.iter().for_each(|&(place, setting)| {
-                        self.subjects[place].reject(setting, cause.clone())
-                    });
-                    return Ok(Confirmation::default());
+                    self.blame(choices, cause, 0)?;
+                    return Ok(Confirmation { choices: self.leaders(), ..Confirmation::default() });
                 }
                 Outcome::Rejected(_) => {}
                 Outcome::Interrupted => {

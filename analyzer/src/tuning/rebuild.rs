@@ -80,14 +80,20 @@ impl<'a> Builder<'a> {
         match (setting, &self.last_built) {
             (None, _) => put_back(&self.originals)?,
             (Some(setting), Some((built, files))) if *built == setting => put_back(files)?,
-            (Some(setting), _) => {
+            (Some(setting), earlier) => {
                 if let Some(failure) = self.build(setting)? {
                     return Ok(Some(failure));
                 }
-                self.last_built = Some((
-                    setting,
-                    executables(self.originals.iter().map(|original| original.path.clone())),
-                ));
+                let built = executables(self.originals.iter().map(|file| file.path.clone()));
+                // One size may be the default's, but not two.
+                let is_unchanged = |files: &Vec<_>| *files == self.originals;
+                ensure!(
+                    !(is_unchanged(&built)
+                        && earlier.as_ref().is_some_and(|(_, files)| is_unchanged(files))),
+                    "--build: other sizes change no program on the command line, so the default cannot \
+                     be run again; name the binary there, if only as an argument of your script"
+                );
+                self.last_built = Some((setting, built));
             }
         }
         Ok(None)
