@@ -1,6 +1,7 @@
 //! LLVM's entry points, for what OMPT lacks: names, lines, thread limits and trip counts.
 
 mod abi;
+mod alias;
 pub mod construct;
 pub mod fork;
 mod tuned;
@@ -79,6 +80,9 @@ unsafe fn register(symbol: &Symbol, frame: Frame) -> usize {
         for (address, name) in unsafe { abi::kernels(descriptor, &module) } {
             NAMES.insert(address, name);
         }
+    }
+    if is_enabled() {
+        alias::introduce_libomp();
     }
     symbol.find(descriptor)
 }
