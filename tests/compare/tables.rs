@@ -140,7 +140,7 @@ fn bad_arguments_get_one_line() {
     };
     refused(&[], "needs two variants");
     refused(&["b=missing.csv"], "missing.csv");
-    refused(&["=run0.csv"], "write a variant as LABEL=RUN");
+    refused(&["=run0.csv"], "write a variant as LABEL=PATH");
     refused(&["a=./run0.csv", "b=run0.csv"], "given twice");
 }
 
