@@ -160,6 +160,14 @@ fn another_ompt_tool_sees_what_it_would_without_us() {
     let sandbox = Sandbox::default();
     let tool = sandbox.compile("clang-19 -shared -fPIC", TOOL, "tool.so", &[]);
     let mut command = Command::new(sandbox.compile(LLVM_OFFLOAD, KNOWN, "app", &[]));
+    // Whether the runtime finds libomp by itself depends on the packages; we must not change that.
+    for variable in ["OMP_TOOL_LIBRARIES", "LD_PRELOAD"] {
+        let alone = succeed(Command::new(command.get_program()).env(variable, &tool));
+        let tools = std::env::join_paths([collector(), tool.clone()]).unwrap();
+        let mut traced = sandbox.preloaded(command.get_program(), variable);
+        assert_eq!(stdout(&succeed(traced.env(variable, tools))), stdout(&alone));
+    }
+    command.env("LD_LIBRARY_PATH", "/usr/lib/llvm-19/lib");
     let report = sandbox
         .trace(command.env("OMP_TOOL_LIBRARIES", format!("/no/such.so:{}", tool.display())), "run");
     assert_has(&report, json!({"totals": {"launches": 9}, "transfers": {"h2d": {"count": 2}}}));

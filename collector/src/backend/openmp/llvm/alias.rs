@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use libloading::os::unix::{Library, RTLD_LAZY};
 use object::elf;
 
+use crate::backend::openmp::ompt;
 use crate::guard::without_signals;
 use crate::libraries;
 
@@ -26,6 +27,8 @@ pub fn introduce_libomp() {
     static ONCE: AtomicBool = AtomicBool::new(false);
     if !ONCE.swap(true, Relaxed)
         && let Some(libomp) = libraries::find("libomp.so.").and_then(|library| library.file())
+        // It would see events that it does not see without us.
+        && !ompt::expects_other_tool()
     {
         add_name(&libomp, SOUGHT);
     }

@@ -3,6 +3,7 @@
 
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::{transmute, transmute_copy};
+use std::path::PathBuf;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -27,12 +28,9 @@ pub unsafe fn start(omp_version: u32, version: *const c_char) -> *mut Tool {
         libraries::containing(address)
             .is_some_and(|library| !libraries::is_collector(&library.path))
     };
-    let listed = std::env::var_os("OMP_TOOL_LIBRARIES").unwrap_or_default();
     // LLVM's last resort, which keeps ThreadSanitizer from seeing races in the runtime.
     let archer = libraries::next_global(c"__tsan_init").map(|_| "libarcher.so".into());
-    let files = std::env::split_paths(&listed)
-        .filter(|path| !path.as_os_str().is_empty() && !libraries::is_collector(path));
-    let loaded = files.chain(archer).filter_map(|path| {
+    let loaded = listed().into_iter().chain(archer).filter_map(|path| {
         // SAFETY: the user asked for this library to be loaded as a tool; it stays loaded.
         unsafe {
             let library = Library::open(Some(&path), RTLD_LAZY);
@@ -48,6 +46,23 @@ pub unsafe fn start(omp_version: u32, version: *const c_char) -> *mut Tool {
     let mut tools =
         starters.map(|start| unsafe { transmute::<usize, StartTool>(start)(omp_version, version) });
     tools.find(|tool| !tool.is_null()).unwrap_or(null_mut())
+}
+
+fn listed() -> Vec<PathBuf> {
+    let listed = std::env::var_os("OMP_TOOL_LIBRARIES").unwrap_or_default();
+    std::env::split_paths(&listed)
+        .filter(|path| !path.as_os_str().is_empty() && !libraries::is_collector(path))
+        .collect()
+}
+
+/// Whether the user has brought a tool, before the runtime starts one. libomp has a default.
+pub fn is_expected() -> bool {
+    let starters = [libraries::first_global, libraries::next_global]
+        .map(|find| libraries::containing(find(c"ompt_start_tool")?));
+    let is_tool = |library: libraries::Library| {
+        !libraries::is_collector(&library.path) && !library.file_name().starts_with("libomp")
+    };
+    !listed().is_empty() || starters.into_iter().flatten().any(is_tool)
 }
 
 pub fn adopt(tool: *mut Tool) {
