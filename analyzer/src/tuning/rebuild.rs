@@ -6,6 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Read, Seek};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail, ensure};
 use gpucollect_format::tuning::Setting;
@@ -23,6 +24,7 @@ pub struct Builder<'a> {
     /// The executables that the command line names, as they were.
     originals: Vec<Executable>,
     last_built: Option<(Setting, Vec<Executable>)>,
+    last_was_untouched: bool,
 }
 
 #[derive(PartialEq)]
@@ -34,7 +36,8 @@ struct Executable {
 
 impl<'a> Builder<'a> {
     pub fn new(template: &'a str, program: &[OsString]) -> Result<Self> {
-        let mut builder = Self { template, originals: Vec::new(), last_built: None };
+        let mut builder =
+            Self { template, originals: Vec::new(), last_built: None, last_was_untouched: false };
         ensure!(
             builder.knobs().contains(&true),
             "--build: the command has none of {}",
@@ -80,23 +83,28 @@ impl<'a> Builder<'a> {
         match (setting, &self.last_built) {
             (None, _) => put_back(&self.originals)?,
             (Some(setting), Some((built, files))) if *built == setting => put_back(files)?,
-            (Some(setting), earlier) => {
+            (Some(setting), _) => {
+                let before = self.write_times();
                 if let Some(failure) = self.build(setting)? {
                     return Ok(Some(failure));
                 }
                 let built = executables(self.originals.iter().map(|file| file.path.clone()));
-                // One size may be the default's, but not two.
-                let is_unchanged = |files: &Vec<_>| *files == self.originals;
+                let is_untouched = built == self.originals && self.write_times() == before;
+                // One size may be the default's, for which there is nothing to build, but not two.
+                let was_untouched = std::mem::replace(&mut self.last_was_untouched, is_untouched);
                 ensure!(
-                    !(is_unchanged(&built)
-                        && earlier.as_ref().is_some_and(|(_, files)| is_unchanged(files))),
-                    "--build: other sizes change no program on the command line, so the default cannot \
+                    !(is_untouched && was_untouched),
+                    "--build: it writes no program on the command line, so the default cannot \
                      be run again; name the binary there, if only as an argument of your script"
                 );
                 self.last_built = Some((setting, built));
             }
         }
         Ok(None)
+    }
+
+    fn write_times(&self) -> Vec<Option<SystemTime>> {
+        self.originals.iter().map(|file| file.path.metadata().ok()?.modified().ok()).collect()
     }
 
     fn build(&self, setting: Setting) -> Result<Option<Outcome>> {
