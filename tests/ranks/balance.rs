@@ -123,7 +123,7 @@ fn a_rank_whose_launches_have_no_times_is_not_an_idle_one() {
         if rank == 1 { untimed } else { even(rank) }
     });
     let report = report(&partly);
-    for list in [&report["ranks"]["list"], &report["processes"]] {
+    for list in [&report["ranks"]["list"], &report["process_list"]] {
         assert_eq!(column(list, "kernel_ns"), json!([60 * MS, null, 60 * MS]));
     }
     assert_has(&report["ranks"]["balance"], json!({"ranks": 2, "imbalance": 1.0}));

@@ -138,7 +138,7 @@ fn a_rank_counted_twice_is_refused_and_the_old_file_stays() {
         command("merge -o", [&out]).arg(&folder),
         "not a summary; `gpucollect summarize` makes one",
     );
-    assert_refused(command("summarize -o", [&files[0]]).arg(&folder), "is an input");
+    assert_refused(command("summarize -o", [&files[0]]).arg(&folder), "is a trace");
     assert_eq!(std::fs::read(out).unwrap(), b"old");
 }
 

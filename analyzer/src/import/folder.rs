@@ -1,6 +1,5 @@
 //! Finds the files of a run in a folder, and which of them describe the same process.
 
-use std::borrow::Cow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +9,7 @@ use super::convert::Report;
 use super::format::{Format, Input};
 use super::origin::Rank;
 use super::recognise::{self, Found, Verdict};
-use super::source::{Source, plainly};
+use super::source::{Source, name, plainly};
 
 /// rocprofv3 writes as deep as `DIR/pmc_1/HOST/FILE`.
 const DEPTH: usize = 3;
@@ -67,10 +66,6 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     paths.retain(|path| !name(path).starts_with('.'));
     paths.sort();
     Ok(paths)
-}
-
-pub fn name(path: &Path) -> Cow<'_, str> {
-    path.file_name().unwrap_or_default().to_string_lossy()
 }
 
 fn is_counter_pass(folder: &Path) -> bool {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::capture::Capture;
 use super::format::{Format, Input};
 use super::progress::Meter;
-use super::{folder, source};
+use super::source;
 use crate::trace::Sink;
 
 pub struct Part<'a> {
@@ -38,7 +38,7 @@ impl<'a> Part<'a> {
     }
 
     pub fn file_name(&self) -> String {
-        folder::name(self.path()).into_owned()
+        source::name(self.path()).into_owned()
     }
 
     /// Tells it from the parts of other runs. Our own traces have unique names, and may grow.

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::folder::{entries, name};
+use super::folder::entries;
+use super::source::name;
 
 const PREFIX: &str = "repeat-";
 

@@ -1,5 +1,6 @@
 //! The bytes of an input file, plain or gzipped, within the limits.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -141,4 +142,8 @@ pub fn cut_short() -> io::Error {
 
 pub fn is_cut_short(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|io| io.kind() == io::ErrorKind::UnexpectedEof)
+}
+
+pub fn name(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
 }

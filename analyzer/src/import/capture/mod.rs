@@ -154,7 +154,7 @@ impl Capture<'_> {
     }
 
     pub fn file_name(&self) -> String {
-        super::folder::name(&self.path).into_owned()
+        super::source::name(&self.path).into_owned()
     }
 
     /// The following events belong to `process`, unless a better file has told processes apart.
