@@ -46,7 +46,7 @@ def build(folder: Path) -> None:
 
 def totals(traces: Path) -> tuple[int, int]:
     """The launches and copies that a run kept, and the events it dropped."""
-    output = subprocess.check_output([GPUCOLLECT, "report", traces, "--format", "json"])
+    output = subprocess.check_output([GPUCOLLECT, "report", traces, "--job=all", "--format=json"])
     report = json.loads(output)
     return report["totals"]["launches"] + report["transfers"]["h2d"]["count"], report["dropped"]
 

@@ -29,7 +29,8 @@ def openmp_cost(scratch: Path, program: Path) -> None:
     settings = {
         "plain": {},
         "ours": preload(scratch / "omp"),
-        "bare": {"OMP_TOOL_LIBRARIES": str(bare)},
+        "bare": {"OMP_TOOL_LIBRARIES": str(bare), "LD_LIBRARY_PATH": "/usr/lib/llvm-19/lib"},
+        "thread": measure.idle_thread(scratch),
         "peer": {"LIBOMPTARGET_PROFILE": str(scratch / "peer.json")},
     }
     short, long = (
@@ -38,17 +39,18 @@ def openmp_cost(scratch: Path, program: Path) -> None:
         )
         for count in (1, launches)
     )
-    ours, floor, peer = (
+    ours, floor, peer, thread = (
         added_ns(long[name], long["plain"], launches)
         - added_ns(short[name], short["plain"], launches)
-        for name in ("ours", "bare", "peer")
+        for name in ("ours", "bare", "peer", "thread")
     )
     row(
         "added CPU time per empty `omp target` launch",
         f"{ours:.0f} ns",
         "150 ns, and a quarter of the peer's",
         ours <= min(150, peer / 4),
-        f"`LIBOMPTARGET_PROFILE` {peer:.0f} ns; a bare C recorder {floor:.0f} ns",
+        f"`LIBOMPTARGET_PROFILE` {peer:.0f} ns; a bare C recorder {floor:.0f} ns; "
+        f"an idle thread {thread:.0f} ns",
     )
     start_ms = added_ns(short["ours"], short["plain"], 1) / 1e6
     row("starting and closing a trace, once a process", f"{start_ms:.0f} ms", "–", True)
@@ -63,12 +65,15 @@ def openacc_cost(scratch: Path, program: Path) -> None:
             "plain": Contender(command),
             "ours": Contender(command, preload(scratch / "acc")),
             "bare": Contender(command, {"ACC_PROFLIB": str(bare)}),
+            "thread": Contender(command, measure.idle_thread(scratch)),
             "flight": Contender(command, {**preload(scratch / "acc"), "GPUCOLLECT_KEEP_MB": "1"}),
         },
         rounds=11,
     )
-    ours, floor = (added_ns(usage[name], usage["plain"], launches) for name in ("ours", "bare"))
-    beside = f"a bare C recorder {floor:.0f} ns"
+    ours, floor, thread = (
+        added_ns(usage[name], usage["plain"], launches) for name in ("ours", "bare", "thread")
+    )
+    beside = f"a bare C recorder {floor:.0f} ns; an idle thread {thread:.0f} ns"
     row("added CPU time per empty OpenACC launch", f"{ours:.0f} ns", "80 ns", ours <= 80, beside)
     flight = added_ns(usage["flight"], usage["plain"], launches)
     row("the same in a flight recording of 1 MiB", f"{flight:.0f} ns", "–", True)

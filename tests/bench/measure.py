@@ -34,6 +34,14 @@ def preload(output: Path) -> dict[str, str]:
     return {"LD_PRELOAD": str(COLLECTOR), "GPUCOLLECT_OUTPUT": str(output)}
 
 
+def idle_thread(scratch: Path) -> dict[str, str]:
+    """Shows what a program pays for having a second thread at all."""
+    library = scratch / "idle_thread.so"
+    source = ROOT / "tests/programs/bench/idle_thread.c"
+    subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True)
+    return {"LD_PRELOAD": str(library)}
+
+
 def run(contender: Contender) -> Usage:
     # GNU time stands between, because a child of Python inherits Python's peak memory.
     with tempfile.NamedTemporaryFile("r") as peak:

@@ -43,6 +43,7 @@ def race(
         settings = {"plain": {}, "traced": measure.preload(Path(traces))}
         if peer:
             settings["peer"] = dict(peer)
+            settings["thread"] = measure.idle_thread(Path(traces))
         contenders = {name: Contender(command, {**env, **own}) for name, own in settings.items()}
         # The first run fills the runtime's kernel cache.
         measure.run(Contender([*program, "1"], env))
@@ -52,11 +53,15 @@ def race(
 
 
 def cost_row(what: str, usages: dict[str, Usage], launches: int, most_ns: int, peer: str) -> None:
-    ours, theirs = (
-        measure.added_ns(usages[name], usages["plain"], launches) for name in ("traced", "peer")
+    ours, theirs, thread = (
+        measure.added_ns(usages[name], usages["plain"], launches)
+        for name in ("traced", "peer", "thread")
     )
     plain_ns = usages["plain"].cpu_s * 1e9 / launches
-    beside = f"{peer} adds {theirs:.0f} ns; the launch itself takes {plain_ns:.0f} ns"
+    beside = (
+        f"{peer} adds {theirs:.0f} ns, an idle thread {thread:.0f} ns; "
+        f"the launch itself takes {plain_ns:.0f} ns"
+    )
     measure.row(what, f"{ours:.0f} ns", f"at most {most_ns} ns", ours <= most_ns, beside)
 
 

@@ -6,7 +6,6 @@ import os
 import struct
 import subprocess
 import tempfile
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -124,9 +123,8 @@ def scaling(scratch: Path, traces: Path, summary: Path) -> None:
             cluster.enter_context(dask(scratch, "worker", "--nthreads", "1", "--no-nanny"))
             driver = [DASK / "python", ROOT / "scripts/gpucollect-dask", traces, "-o", result]
             options = ["--scheduler", wait_for_workers(scratch, count), "--gpucollect", GPUCOLLECT]
-            start = time.perf_counter()
-            subprocess.run(list(map(str, driver + options)), check=True)
-            times.append(time.perf_counter() - start)
+            contender = Contender(list(map(str, driver + options)))
+            times.append(interleave({"driver": contender}, rounds=3)["driver"].wall_s)
     is_same, gain = filecmp.cmp(result, summary, shallow=False), times[0] / times[1]
     beside = (
         f"{times[0]:.1f} s against {times[1]:.1f} s; {'the same' if is_same else 'OTHER'} bytes"
