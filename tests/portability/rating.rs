@@ -36,6 +36,8 @@ fn tables_as_people_keep_them_read_alike() {
     for table in [
         "Results, March\n\nModel;Platform;Time (s)\nCUDA;A100;1,5\nCUDA;MI250;X\nOpenMP;A100;3\n\
          openmp;MI250;2,5\n\nKokkos;A100;2\nKokkos;mi250;2\n",
+        "model,platform,time\nCUDA,A100,1.5\nOpenMP,A100,3\nＯｐｅｎＭＰ,MI250,2.5\n\
+         Kokkos,A100,2\nKokkos\0,MI250,2\n",
         "model,platform,time\nCUDA,A100,1500 ms\nOpenMP,A100,3 s\nOpenMP,MI250,2.5 s\n\
          Kokkos,A100,2 s\nKokkos,MI250,2000 ms\n",
         "platform,model,throughput\nA100,CUDA,20\nA100,OpenMP,10\nMI250,OpenMP,12\n\

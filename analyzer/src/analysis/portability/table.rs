@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use unicode_normalization::UnicodeNormalization;
 
 use super::Measurement;
 pub use super::headings::Values;
@@ -258,11 +259,12 @@ fn measurements(mut entries: Vec<Entry>) -> Vec<Measurement> {
     entries.into_iter().filter(|entry| !is_peak(entry)).map(measurement).collect()
 }
 
-/// Names that differ only in letter case, spacing or a full stop take the first spelling.
+/// Names that differ only in letter case, spacing, Unicode form or a full stop take the first spelling.
 fn unify_spellings<'a>(names: impl Iterator<Item = &'a mut String>) {
     let mut first = BTreeMap::<String, String>::new();
     for name in names {
-        let key = name.to_lowercase().trim_end_matches('.').split_whitespace().collect();
+        let plain: String = name.nfkc().filter(|c| !c.is_whitespace() && !c.is_control()).collect();
+        let key = plain.to_lowercase().trim_end_matches('.').into();
         name.clone_from(first.entry(key).or_insert_with(|| name.clone()));
     }
 }
