@@ -1,6 +1,6 @@
 """A large PyTorch trace: time per kernel name from gpucollect, DuckDB and Holistic Trace Analysis.
 
-Needs `scripts/setup bench-import`. `--full` adds Holistic Trace Analysis and ten times the size.
+Needs `scripts/setup bench-kineto`. `--full` adds Holistic Trace Analysis and ten times the size.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 from measure import GPUCOLLECT, TOOLS, Contender, Usage, header, interleave, row, run
 
 KERNELS = 500_000
-PYTHON = TOOLS / "bench-import/bin/python"
+PYTHON = TOOLS / "bench-kineto/bin/python"
 
 DUCKDB = """
 import duckdb, sys
@@ -89,7 +89,7 @@ def peer_row(name: str, ours: Usage, peer: Usage, factor: int) -> None:
 
 def main() -> None:
     if not PYTHON.exists():
-        sys.exit("run scripts/setup bench-import first")
+        sys.exit("run scripts/setup bench-kineto first")
     header()
     with tempfile.TemporaryDirectory() as scratch:
         trace = Path(scratch) / "trace.json"
