@@ -9,7 +9,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gpucollect_format::block::{Blocks, EXTENSION, file_header};
+use gpucollect_format::block::{Blocks, EXTENSION, FILE_HEADER_BYTES, file_header};
 use gpucollect_format::pool::Remains;
 use gpucollect_format::reader::Reader;
 
@@ -114,5 +114,5 @@ fn recover(trace: &Path) -> Result<Option<u64>> {
 fn trace_id(trace: &Path) -> Option<u64> {
     // Reading from a pipe would take bytes that the importer needs.
     trace.is_file().then_some(())?;
-    Some(Reader::open(File::open(trace).ok()?).ok()?.trace_id)
+    Some(Reader::open(File::open(trace).ok()?.take(FILE_HEADER_BYTES as u64)).ok()?.trace_id)
 }
