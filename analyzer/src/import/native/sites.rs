@@ -6,6 +6,7 @@ use gpucollect_format::definition::{self as wire, Role};
 use rustc_hash::FxHashMap;
 
 use super::index::Index;
+use crate::import::source;
 use crate::trace::{Catalog, Kernel, KernelId, Location, Site, SiteId};
 
 type WireId = Option<wire::SiteId>;
@@ -84,10 +85,7 @@ fn describe(index: &Index, id: WireId, is_kernel: bool) -> Site {
 fn unnamed(index: &Index, id: WireId) -> String {
     let Some(id) = id else { return "(unnamed kernel)".into() };
     match index.sites.get(&id.0).and_then(|site| site.code.as_ref()) {
-        Some(code) => {
-            let module = Path::new(&code.module).file_name().unwrap_or_default();
-            format!("{}+{:#x}", module.display(), code.address)
-        }
+        Some(code) => format!("{}+{:#x}", source::name(Path::new(&code.module)), code.address),
         None => format!("(unnamed kernel {})", id.0),
     }
 }
