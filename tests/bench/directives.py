@@ -9,17 +9,12 @@ import time
 from pathlib import Path
 
 import measure
-from measure import COLLECTOR, GPUCOLLECT, ROOT, Contender, added_ns, interleave, preload, row
+from measure import COLLECTOR, GPUCOLLECT, Contender, added_ns, build, interleave, preload, row
 
-PROGRAMS = ROOT / "tests/programs/bench"
-LLVM = "clang-19 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,/usr/lib/llvm-19/lib"
+LLVM_LIBRARIES = "/usr/lib/llvm-19/lib"
+LLVM = f"clang-19 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,-rpath,{LLVM_LIBRARIES}"
 GCC = "gcc -fopenacc -foffload=disable"
 MILLION = 1_000_000
-
-
-def build(compiler: str, source: str, output: Path) -> Path:
-    subprocess.run([*compiler.split(), "-O2", "-g", PROGRAMS / source, "-o", output], check=True)
-    return output
 
 
 def openmp_cost(scratch: Path, program: Path) -> None:
@@ -29,7 +24,7 @@ def openmp_cost(scratch: Path, program: Path) -> None:
     settings = {
         "plain": {},
         "ours": preload(scratch / "omp"),
-        "bare": {"OMP_TOOL_LIBRARIES": str(bare), "LD_LIBRARY_PATH": "/usr/lib/llvm-19/lib"},
+        "bare": {"OMP_TOOL_LIBRARIES": str(bare), "LD_LIBRARY_PATH": LLVM_LIBRARIES},
         "thread": measure.idle_thread(scratch),
         "peer": {"LIBOMPTARGET_PROFILE": str(scratch / "peer.json")},
     }

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests/programs/bench"
 COLLECTOR = ROOT / "target/release/libgpucollect.so"
 GPUCOLLECT = ROOT / "target/release/gpucollect"
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "gpucollect-tools"
@@ -30,15 +31,18 @@ class Contender:
     env: Mapping[str, str] = field(default_factory=dict)
 
 
+def build(compiler: str, source: str, output: Path) -> Path:
+    subprocess.run([*compiler.split(), "-O2", "-g", PROGRAMS / source, "-o", output], check=True)
+    return output
+
+
 def preload(output: Path) -> dict[str, str]:
     return {"LD_PRELOAD": str(COLLECTOR), "GPUCOLLECT_OUTPUT": str(output)}
 
 
 def idle_thread(scratch: Path) -> dict[str, str]:
     """Shows what a program pays for having a second thread at all."""
-    library = scratch / "idle_thread.so"
-    source = ROOT / "tests/programs/bench/idle_thread.c"
-    subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", library], check=True)
+    library = build("gcc -shared -fPIC", "idle_thread.c", scratch / "idle_thread.so")
     return {"LD_PRELOAD": str(library)}
 
 
