@@ -222,6 +222,29 @@ fn what_had_finished_survives_a_sudden_exit() {
 }
 
 #[test]
+fn what_the_program_has_seen_finish_is_recorded_once_however_late_its_callback_is() {
+    for (scenario, launches) in [("watch_and_vanish", 5), ("watch_and_exit", 6)] {
+        for way in ["finish", "wait", "read", "poll", "unordered"] {
+            for mut command in on_both_runtimes(scenario) {
+                command.env("OPENCL_LAYERS", &*GPU_LAYER).env("STAND_IN", "late_callbacks");
+                let report = Sandbox::default().trace(command.env("WAY", way), "run");
+                assert_eq!(report["totals"]["launches"], launches, "{scenario}, {way}");
+                assert_eq!(kernel(&report, "bump")["timing"], "device", "{scenario}, {way}");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_reference_of_ours_stays_on_the_programs_event() {
+    for mut command in on_both_runtimes("references") {
+        let sandbox = Sandbox::default();
+        preload(&mut command, &sandbox);
+        assert_eq!(stdout(&succeed(&mut command)), "1\n1\n1\n");
+    }
+}
+
+#[test]
 fn a_disabled_back_end_leaves_no_trace() {
     let (sandbox, mut command) = (Sandbox::default(), on_pocl(&*SCENARIOS));
     preload(&mut command, &sandbox);

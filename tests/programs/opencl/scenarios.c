@@ -223,6 +223,55 @@ static void sudden_exit(void) {
   _exit(0);
 }
 
+/* Learns in the way that $WAY names that five launches are done. Returns the gate that holds
+   one more, which is ahead of them where the queue allows it. */
+static cl_event watch_five(cl_event *sixth) {
+  const char *way = getenv("WAY");
+  int unordered = strcmp(way, "unordered") == 0;
+  cl_command_queue queue = new_queue(unordered ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
+  cl_event gate = MADE(clCreateUserEvent(context, &status)), done[5];
+  cl_event shut = MADE(clCreateUserEvent(context, &status));
+  cl_mem buffer = zeroed();
+  launch(unordered ? queue : new_queue(0), kernel_on("other", zeroed()), &shut, sixth);
+  for (int round = 0; round < 5; round++) launch(queue, kernel_on("bump", buffer), &gate, &done[round]);
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  OK(clFlush(queue));
+  if (strcmp(way, "finish") == 0) OK(clFinish(queue));
+  if (strcmp(way, "wait") == 0) OK(clWaitForEvents(1, &done[4]));
+  if (strcmp(way, "read") == 0) print_first(queue, buffer);
+  if (unordered) OK(clWaitForEvents(5, done));
+  for (cl_int state = CL_QUEUED; strcmp(way, "poll") == 0 && state > CL_COMPLETE;)
+    OK(clGetEventInfo(done[4], CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL));
+  return shut;
+}
+
+static void watch_and_vanish(void) {
+  watch_five(NULL);
+  _exit(0);
+}
+
+static void watch_and_exit(void) {
+  cl_event sixth;
+  OK(clSetUserEventStatus(watch_five(&sixth), CL_COMPLETE));
+  OK(clWaitForEvents(1, &sixth));
+}
+
+/* Prints how many references to a finished launch's event are left, once the runtime has let go. */
+static void references(void) {
+  cl_command_queue queue = new_queue(0);
+  cl_event gate = MADE(clCreateUserEvent(context, &status)), done;
+  cl_mem buffer = zeroed();
+  launch(queue, kernel_on("bump", buffer), &gate, &done);
+  OK(clSetUserEventStatus(gate, CL_COMPLETE));
+  print_first(queue, buffer);
+  print_first(queue, buffer);
+  OK(clReleaseMemObject(buffer));
+  cl_uint count = 2;
+  for (int round = 0; count > 1 && round < 5000; round++, usleep(1000))
+    OK(clGetEventInfo(done, CL_EVENT_REFERENCE_COUNT, sizeof count, &count, NULL));
+  printf("%u\n", count);
+}
+
 int main(int argc, char **argv) {
   struct {
     const char *name;
@@ -232,6 +281,8 @@ int main(int argc, char **argv) {
       {"repeated", repeated},         {"region", region},       {"svm", svm},
       {"introspection", introspection}, {"threads", threads},   {"in_flight", in_flight},
       {"out_of_order", out_of_order}, {"sudden_exit", sudden_exit},
+      {"watch_and_vanish", watch_and_vanish}, {"watch_and_exit", watch_and_exit},
+      {"references", references},
   };
   open_session();
   program = build(source);

@@ -1,5 +1,6 @@
 /* A stand-in for GPUs that we lack: a user's layer that passes the real device off as $STAND_IN,
- * which is nvidia, amd, intel, or no_profiling for a driver that refuses profiling. */
+ * which is nvidia, amd, intel, no_profiling for a driver that refuses profiling, or late_callbacks
+ * for one that calls events' callbacks only at exit. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 #include <stdlib.h>
@@ -47,6 +48,25 @@ static cl_command_queue create_queue(cl_context context, cl_device_id device,
   return NULL;
 }
 
+typedef void Callback(cl_event, cl_int, void *);
+static struct Held { cl_event event; Callback *callback; void *data; } held[64];
+static int held_count;
+
+static void deliver_callbacks(void) {
+  for (struct Held *one = held; one < held + held_count; one++) {
+    cl_int state;
+    next->clGetEventInfo(one->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    if (state <= CL_COMPLETE) one->callback(one->event, state, one->data);
+  }
+}
+
+static cl_int hold_callback(cl_event event, cl_int state, Callback *callback, void *data) {
+  if (held_count == sizeof held / sizeof *held) return CL_OUT_OF_RESOURCES;
+  if (held_count == 0) atexit(deliver_callbacks);
+  held[held_count++] = (struct Held){event, callback, data};
+  return next->clRetainEvent(event);
+}
+
 cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, size_t *size) {
   return name == CL_LAYER_API_VERSION ? NUMBER(cl_uint, CL_LAYER_API_VERSION_100) : CL_INVALID_VALUE;
 }
@@ -56,6 +76,7 @@ cl_int clInitLayer(cl_uint slots, const cl_icd_dispatch *target, cl_uint *layer_
   next = target;
   layer.clGetDeviceInfo = device_info;
   layer.clCreateCommandQueueWithProperties = create_queue;
+  if (is("late_callbacks")) layer.clSetEventCallback = hold_callback;
   *layer_slots = sizeof layer / sizeof(void *);
   *table = &layer;
   return CL_SUCCESS;

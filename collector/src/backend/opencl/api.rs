@@ -47,6 +47,8 @@ impl Outcome for Handle {
     }
 }
 
+/// An event's execution status.
+pub const COMPLETE: i32 = 0;
 pub const DEVICE_TYPE_CPU: u64 = 1 << 1;
 pub const QUEUE_PROFILING_ENABLE: u64 = 1 << 1;
 pub const QUEUE_ON_DEVICE: u64 = 1 << 2;
@@ -125,6 +127,7 @@ queries! {
     }
     42 {
         EVENT_COMMAND_QUEUE: Handle = 0x11D0,
+        EVENT_COMMAND_EXECUTION_STATUS: i32 = 0x11D3,
     }
     45 {
         PROFILING_COMMAND_QUEUED: u64 = 0x1280,

@@ -1,14 +1,12 @@
 //! Follows an enqueued command to its end, and records it with the device's times.
 //!
-//! A command that has finished when its call returns is recorded at once. Any other is left to a
-//! callback of its event, so nothing is kept of a command for longer than the runtime keeps it.
+//! A command that has finished when its call returns is recorded at once. Any other is recorded by
+//! a callback of its event, or by a thread that sees it finish before that.
 
 use std::ffi::c_void;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::*};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*};
 
-use gpucollect_format::definition::Definition;
 use gpucollect_format::event::{Call, Launch, Transfer};
 use gpucollect_format::template::Repeat;
 use gpucollect_format::vocabulary::CallKind;
@@ -19,21 +17,14 @@ use super::dispatch::Dispatch;
 use super::hooks::Entry;
 use super::kernel::Shape;
 use super::queue::{Profiling, Queue};
-use super::recent;
+use super::{backlog, in_flight, recent};
 use crate::definitions::NamedCall;
 use crate::guard::shielded;
-use crate::journal;
+use crate::recorder;
 use crate::scope::Origin;
-use crate::{lifecycle, recorder};
-
-/// Callbacks may trail the `clFinish` before an exit. Work that still runs is not waited for.
-const EXIT_WAIT: Duration = Duration::from_millis(100);
 
 /// Starts far above the numbers that vendors' tools give to their calls.
 static CORRELATION: AtomicU64 = AtomicU64::new(1 << 34);
-static IN_FLIGHT: AtomicU64 = AtomicU64::new(0);
-/// Ended with an error, which is also how some runtimes cancel what is left at exit.
-static FAILED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Clock {
@@ -53,7 +44,7 @@ pub struct Submission {
 }
 
 /// What is known of a launch or a transfer before it has run.
-pub trait Work: Copy {
+pub trait Work: Copy + Send + Sync + 'static {
     const CALL: CallKind;
     fn record(&self, submission: &Submission, span: Span, clock: Clock);
 }
@@ -155,11 +146,15 @@ pub fn enqueue<W: Work, R: Outcome>(
                     let span = queue.device.clock.place_within(span, ran);
                     submission.record_call(W::CALL, call);
                     work.record(&submission, span, Clock::Device);
+                    // A blocking command is also a wait for those before it.
+                    if in_flight::any() {
+                        queue.backlog.settle();
+                    }
                 }
                 None => submission.follow(call, work, event),
             }
             if own_event.succeeded() {
-                // SAFETY: the program never saw this event. The runtime keeps it for its callback.
+                // SAFETY: the program never saw this event.
                 unsafe { next.release_event(own_event) };
             }
         },
@@ -198,65 +193,84 @@ impl Submission {
         self.correlation = Some(CORRELATION.fetch_add(1, Relaxed));
         self.record_call(W::CALL, call);
         let Some(event) = event else { return work.record(&self, self.call, Clock::Host) };
-        let next = self.next;
-        let pending = Box::into_raw(Box::new((self, work))).cast();
-        IN_FLIGHT.fetch_add(1, Relaxed);
-        // SAFETY: the box is what `completed` takes, and a refused callback is never called.
+        self.next.retain_event(event);
+        let pending =
+            Arc::new(Pending { submission: self, work, event, stage: AtomicU8::new(UNCLAIMED) });
+        in_flight::begin();
+        self.queue.backlog.add(&pending);
+        let pending = Arc::into_raw(pending).cast_mut().cast();
+        // SAFETY: the pointer is what `completed` takes, and a refused callback is never called.
         unsafe {
-            if !next.on_completion(event, completed::<W>, pending).succeeded() {
+            if !self.next.on_completion(event, completed::<W>, pending).succeeded() {
                 completed::<W>(event, SUCCESS, pending);
             }
         }
     }
 }
 
-/// # Safety
-/// `pending` is a boxed `(Submission, W)` that nothing else uses.
-unsafe extern "C" fn completed<W: Work>(event: Handle, status: Status, pending: *mut c_void) {
-    shielded(|| {
-        // SAFETY: the caller's promise.
-        let (submission, work) = *unsafe { Box::from_raw(pending.cast::<(Submission, W)>()) };
-        if status < SUCCESS {
-            FAILED.fetch_add(1, Relaxed);
-            return;
-        }
-        let Submission { next, queue, call, .. } = submission;
-        let queued_ns = next.get(event, PROFILING_COMMAND_QUEUED).filter(|&stamp| stamp > 0);
-        let timed = queued_ns.zip(ran(next, event)).map(|(queued_ns, ran)| {
+/// Recorded by its callback or by a thread that saw it finish, whichever claims it first.
+struct Pending<W> {
+    submission: Submission,
+    work: W,
+    /// With a reference of ours, as a waiting thread may ask about it after the callback.
+    event: Handle,
+    stage: AtomicU8,
+}
+
+const UNCLAIMED: u8 = 0;
+const CLAIMED: u8 = 1;
+const RECORDED: u8 = 2;
+
+impl<W: Work> Pending<W> {
+    fn record(&self, ran: Option<Span>) {
+        let Submission { next, queue, call, .. } = self.submission;
+        let queued_ns = next.get(self.event, PROFILING_COMMAND_QUEUED).filter(|&stamp| stamp > 0);
+        let timed = queued_ns.zip(ran).map(|(queued_ns, ran)| {
             (queue.device.clock.place_after(call, queued_ns, ran), Clock::Device)
         });
         let (span, clock) = timed.unwrap_or((call, Clock::Missing));
-        work.record(&submission, span, clock);
-    });
-    IN_FLIGHT.fetch_sub(1, Release);
+        self.end_once(|| self.work.record(&self.submission, span, clock));
+    }
+
+    /// Another thread may wait for `end`, so it must be short and not call the runtime.
+    fn end_once(&self, end: impl FnOnce()) {
+        if self.stage.compare_exchange(UNCLAIMED, CLAIMED, Relaxed, Relaxed).is_ok() {
+            shielded(end);
+            self.stage.store(RECORDED, Release);
+            in_flight::end();
+        }
+    }
 }
 
-/// Called once a runtime is up, so that our exit handler runs before its own.
-pub fn watch_exit() {
-    static WATCHER: OnceLock<u32> = OnceLock::new();
-    extern "C" fn await_callbacks() {
-        shielded(|| {
-            let began = Instant::now();
-            // A forked child has its parent's count, and none of its runtime's threads.
-            let is_ours = WATCHER.get() == Some(&std::process::id());
-            while is_ours && IN_FLIGHT.load(Acquire) > 0 && began.elapsed() < EXIT_WAIT {
-                std::thread::sleep(Duration::from_micros(200));
-            }
-        });
+impl<W: Work> backlog::Command for Pending<W> {
+    fn settle(&self) -> bool {
+        if self.stage.load(Relaxed) == UNCLAIMED {
+            let Some(ran) = ran(self.submission.next, self.event) else { return false };
+            self.record(Some(ran));
+        }
+        // Only if another thread is in the middle of appending it.
+        in_flight::wait_briefly(|| self.stage.load(Acquire) == RECORDED, std::thread::yield_now);
+        true
     }
-    WATCHER.get_or_init(|| {
-        lifecycle::on_close(note_unfinished);
-        // SAFETY: the handler is a function of this library, which is never unloaded.
-        unsafe { libc::atexit(await_callbacks) };
-        std::process::id()
-    });
 }
 
-/// Only the trace's reader is told: to exit with work in flight is the program's right.
-fn note_unfinished() {
-    if let unfinished @ 1.. = IN_FLIGHT.load(Acquire) + FAILED.load(Relaxed) {
-        journal::add(Definition::Warning(format!(
-            "OpenCL commands that failed or had not finished at exit are left out: {unfinished}"
-        )));
+impl<W> Drop for Pending<W> {
+    fn drop(&mut self) {
+        // SAFETY: `follow` took this reference.
+        unsafe { self.submission.next.release_event(self.event) };
     }
+}
+
+/// # Safety
+/// `pending` is from `Arc::into_raw` of a `Pending<W>`, and is given here once.
+unsafe extern "C" fn completed<W: Work>(event: Handle, status: Status, pending: *mut c_void) {
+    shielded(|| {
+        // SAFETY: the caller's promise.
+        let pending = unsafe { Arc::from_raw(pending.cast::<Pending<W>>()) };
+        if status < SUCCESS {
+            pending.end_once(in_flight::count_failure);
+        } else {
+            pending.record(ran(pending.submission.next, event));
+        }
+    });
 }

@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use super::api::{Handle, Outcome, Query, Status};
+use super::api::{COMPLETE, Handle, Outcome, Query, Status};
 
 /// The length of `cl_icd_dispatch` in OpenCL 3.0. We keep extension functions in the slots after.
 pub const CORE_SLOTS: usize = 149;
@@ -154,6 +154,11 @@ impl Dispatch {
         address.succeeded().then_some(address)
     }
 
+    pub fn retain_event(&self, event: Handle) {
+        // SAFETY: the signature of `clRetainEvent`.
+        unsafe { call!(self, 43, (event => Handle) -> Status) };
+    }
+
     /// # Safety
     /// The reference to `event` is ours to give up.
     #[inline(always)]
@@ -170,7 +175,6 @@ impl Dispatch {
         callback: EventCallback,
         data: *mut c_void,
     ) -> Status {
-        const COMPLETE: i32 = 0;
         // SAFETY: the signature of `clSetEventCallback`.
         unsafe {
             call!(self, 81, (event => Handle, COMPLETE => i32, callback => EventCallback,

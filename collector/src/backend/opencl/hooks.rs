@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use super::api::Handle;
 use super::dispatch::{CORE_SLOTS, Dispatch, MOST_TABLES, TABLES};
-use super::{host, kernel, launch, memory, queue, transfer};
+use super::{host, kernel, launch, memory, queue, transfer, waits};
 use crate::c_text::c_bytes;
 use crate::definitions::NamedCall;
 use crate::guard::shielded;
@@ -100,6 +100,7 @@ fn all<const TABLE: usize>() -> Vec<Hook> {
         memory::hooks::<TABLE>(),
         queue::hooks::<TABLE>(),
         transfer::hooks::<TABLE>(),
+        waits::hooks::<TABLE>(),
     ];
     groups.into_iter().flatten().collect()
 }

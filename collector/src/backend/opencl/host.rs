@@ -1,4 +1,4 @@
-//! Calls that only take the host's time: start-up, builds and waits.
+//! Calls that only take the host's time: start-up, builds and flushes.
 
 use gpucollect_format::vocabulary::CallKind;
 
@@ -45,14 +45,8 @@ hooks! { |entry, forward|
     ) -> Handle {
         timed(entry, CallKind::Compile, forward)
     }
-    41 clWaitForEvents(count: u32, events: usize) -> Status {
-        timed(entry, CallKind::Wait, forward)
-    }
     46 clFlush(queue: Handle) -> Status {
         timed(entry, CallKind::Launch, forward)
-    }
-    47 clFinish(queue: Handle) -> Status {
-        timed(entry, CallKind::Wait, forward)
     }
     149 clEnqueueCommandBufferKHR(
         count: u32, queues: usize, buffer: Handle, waits: u32, wait_list: usize, event: usize,

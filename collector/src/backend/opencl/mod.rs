@@ -4,11 +4,13 @@
 mod hooks;
 
 mod api;
+mod backlog;
 mod command;
 mod device;
 mod device_clock;
 mod dispatch;
 mod host;
+mod in_flight;
 mod kernel;
 mod launch;
 mod memory;
@@ -17,6 +19,7 @@ mod queue;
 mod recent;
 mod transfer;
 mod tuned;
+mod waits;
 
 use std::ffi::c_void;
 

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use gpucollect_format::vocabulary::CallKind;
 
 use super::api::*;
+use super::backlog::Backlog;
 use super::device::Device;
 use super::dispatch::Dispatch;
 use super::hooks::Entry;
-use super::{command, host};
+use super::{host, in_flight};
 use crate::guard::shielded;
 use crate::table::Table;
 
@@ -19,6 +20,7 @@ pub struct Queue {
     pub number: u64,
     pub device: &'static Device,
     pub profiling: Profiling,
+    pub backlog: Backlog,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -38,6 +40,10 @@ impl Queue {
         QUEUES.get(&handle).or_else(|| Self::register(next, handle, None))
     }
 
+    pub fn known(handle: Handle) -> Option<&'static Self> {
+        QUEUES.get(&handle)
+    }
+
     #[cold]
     fn register(
         next: &Dispatch,
@@ -53,10 +59,11 @@ impl Queue {
             }
             None => Profiling::Off,
         };
-        command::watch_exit();
+        in_flight::watch_exit();
         let alike = |known: &&Self| known.device.id == device.id && known.profiling == profiling;
         Some(QUEUES.get(&handle).filter(alike).unwrap_or_else(|| {
-            QUEUES.insert(handle, Self { number: COUNT.fetch_add(1, Relaxed), device, profiling })
+            let number = COUNT.fetch_add(1, Relaxed);
+            QUEUES.insert(handle, Self { number, device, profiling, backlog: Backlog::default() })
         }))
     }
 }

@@ -1,0 +1,69 @@
+//! Counts the commands that are not yet recorded, and gives the last of them time at exit.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::time::{Duration, Instant};
+
+use gpucollect_format::definition::Definition;
+
+use crate::guard::shielded;
+use crate::{journal, lifecycle};
+
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
+
+static IN_FLIGHT: AtomicU64 = AtomicU64::new(0);
+/// Ended with an error, which is also how some runtimes cancel what is left at exit.
+static FAILED: AtomicU64 = AtomicU64::new(0);
+
+pub fn begin() {
+    IN_FLIGHT.fetch_add(1, Relaxed);
+}
+
+pub fn end() {
+    IN_FLIGHT.fetch_sub(1, Release);
+}
+
+pub fn count_failure() {
+    FAILED.fetch_add(1, Relaxed);
+}
+
+#[inline(always)]
+pub fn any() -> bool {
+    IN_FLIGHT.load(Acquire) > 0
+}
+
+/// Runs `pause` until `done`, and gives up rather than hang the program.
+pub fn wait_briefly(done: impl Fn() -> bool, pause: impl Fn()) {
+    let mut began = None;
+    while !done() && began.get_or_insert_with(Instant::now).elapsed() < LONGEST_WAIT {
+        pause();
+    }
+}
+
+/// Called once a runtime is up, so that our exit handler runs before its own.
+pub fn watch_exit() {
+    static WATCHER: OnceLock<u32> = OnceLock::new();
+    extern "C" fn await_callbacks() {
+        shielded(|| {
+            // A forked child has its parent's count, and none of its runtime's threads.
+            if WATCHER.get() == Some(&std::process::id()) {
+                wait_briefly(|| !any(), || std::thread::sleep(Duration::from_micros(200)));
+            }
+        });
+    }
+    WATCHER.get_or_init(|| {
+        lifecycle::on_close(note_unfinished);
+        // SAFETY: the handler is a function of this library, which is never unloaded.
+        unsafe { libc::atexit(await_callbacks) };
+        std::process::id()
+    });
+}
+
+/// Only the trace's reader is told: to exit with work in flight is the program's right.
+fn note_unfinished() {
+    if let unfinished @ 1.. = IN_FLIGHT.load(Acquire) + FAILED.load(Relaxed) {
+        journal::add(Definition::Warning(format!(
+            "OpenCL commands that failed or had not finished at exit are left out: {unfinished}"
+        )));
+    }
+}
