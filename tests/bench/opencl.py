@@ -52,7 +52,9 @@ def race(
     return usages
 
 
-def cost_row(what: str, usages: dict[str, Usage], launches: int, most_ns: int, peer: str) -> None:
+def cost_row(
+    what: str, usages: dict[str, Usage], launches: int, most_ns: int | None, peer: str
+) -> None:
     ours, theirs, thread = (
         measure.added_ns(usages[name], usages["plain"], launches)
         for name in ("traced", "peer", "thread")
@@ -62,7 +64,8 @@ def cost_row(what: str, usages: dict[str, Usage], launches: int, most_ns: int, p
         f"{peer} adds {theirs:.0f} ns, an idle thread {thread:.0f} ns; "
         f"the launch itself takes {plain_ns:.0f} ns"
     )
-    measure.row(what, f"{ours:.0f} ns", f"at most {most_ns} ns", ours <= most_ns, beside)
+    target = f"at most {most_ns} ns" if most_ns else "none"
+    measure.row(what, f"{ours:.0f} ns", target, not most_ns or ours <= most_ns, beside)
 
 
 def added_mib(usages: dict[str, Usage]) -> float:
@@ -84,6 +87,8 @@ def opencl(scratch: Path) -> None:
     usages = race(program, MILLION, basic, {"OPENCL_LAYERS": str(layer)})
     peer = "a bare layer that sums event times"
     cost_row("added cost per empty OpenCL launch", usages, MILLION, 300, peer)
+    usages = race(program, MILLION // 5, pocl, {"OPENCL_LAYERS": str(layer)})
+    cost_row("the same for a launch that outlasts its call", usages, MILLION // 5, None, peer)
     memory_row("OpenCL launches, waited for 1,000 at a time", program, pocl)
 
 

@@ -146,16 +146,21 @@ pub fn enqueue<W: Work, R: Outcome>(
                     let span = queue.device.clock.place_within(span, ran);
                     submission.record_call(W::CALL, call);
                     work.record(&submission, span, Clock::Device);
+                    if own_event.succeeded() {
+                        // SAFETY: the program never saw this event.
+                        unsafe { next.release_event(own_event) };
+                    }
                     // A blocking command is also a wait for those before it.
                     if in_flight::any() {
                         queue.backlog.settle();
                     }
                 }
-                None => submission.follow(call, work, event),
-            }
-            if own_event.succeeded() {
-                // SAFETY: the program never saw this event.
-                unsafe { next.release_event(own_event) };
+                None => {
+                    if let Some(event) = event.filter(|&event| event != own_event) {
+                        next.retain_event(event);
+                    }
+                    submission.follow(call, work, event);
+                }
             }
         },
     );
@@ -188,12 +193,12 @@ impl Submission {
     }
 
     /// For work that outlasts its call, and so needs a number to tie the two together.
+    /// It takes over one reference to `event`.
     #[inline(never)]
     fn follow<W: Work>(mut self, call: &NamedCall, work: W, event: Option<Handle>) {
         self.correlation = Some(CORRELATION.fetch_add(1, Relaxed));
         self.record_call(W::CALL, call);
         let Some(event) = event else { return work.record(&self, self.call, Clock::Host) };
-        self.next.retain_event(event);
         let pending =
             Arc::new(Pending { submission: self, work, event, stage: AtomicU8::new(UNCLAIMED) });
         in_flight::begin();
@@ -256,7 +261,7 @@ impl<W: Work> backlog::Command for Pending<W> {
 
 impl<W> Drop for Pending<W> {
     fn drop(&mut self) {
-        // SAFETY: `follow` took this reference.
+        // SAFETY: `follow` was given this reference.
         unsafe { self.submission.next.release_event(self.event) };
     }
 }
