@@ -64,7 +64,7 @@ def cost_row(
         f"{peer} adds {theirs:.0f} ns, an idle thread {thread:.0f} ns; "
         f"the launch itself takes {plain_ns:.0f} ns"
     )
-    target = f"at most {most_ns} ns" if most_ns else "none"
+    target = f"at most {most_ns} ns" if most_ns else "–"
     measure.row(what, f"{ours:.0f} ns", target, not most_ns or ours <= most_ns, beside)
 
 
