@@ -5,7 +5,7 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpucollect_format::event::{Call, Launch, Transfer};
 use gpucollect_format::template::Repeat;
@@ -15,9 +15,10 @@ use super::api::*;
 use super::device_clock::Span;
 use super::dispatch::Dispatch;
 use super::hooks::Entry;
+use super::in_flight::{self, Ticket};
 use super::kernel::Shape;
 use super::queue::{Profiling, Queue};
-use super::{backlog, in_flight, recent};
+use super::{backlog, recent};
 use crate::definitions::NamedCall;
 use crate::guard::shielded;
 use crate::recorder;
@@ -199,9 +200,7 @@ impl Submission {
         self.correlation = Some(CORRELATION.fetch_add(1, Relaxed));
         self.record_call(W::CALL, call);
         let Some(event) = event else { return work.record(&self, self.call, Clock::Host) };
-        let pending =
-            Arc::new(Pending { submission: self, work, event, stage: AtomicU8::new(UNCLAIMED) });
-        in_flight::begin();
+        let pending = Arc::new(Pending { submission: self, work, event, ticket: Ticket::new() });
         self.queue.backlog.add(&pending);
         let pending = Arc::into_raw(pending).cast_mut().cast();
         // SAFETY: the pointer is what `completed` takes, and a refused callback is never called.
@@ -219,12 +218,8 @@ struct Pending<W> {
     work: W,
     /// With a reference of ours, as a waiting thread may ask about it after the callback.
     event: Handle,
-    stage: AtomicU8,
+    ticket: Ticket,
 }
-
-const UNCLAIMED: u8 = 0;
-const CLAIMED: u8 = 1;
-const RECORDED: u8 = 2;
 
 impl<W: Work> Pending<W> {
     fn record(&self, ran: Option<Span>) {
@@ -234,27 +229,17 @@ impl<W: Work> Pending<W> {
             (queue.device.clock.place_after(call, queued_ns, ran), Clock::Device)
         });
         let (span, clock) = timed.unwrap_or((call, Clock::Missing));
-        self.end_once(|| self.work.record(&self.submission, span, clock));
-    }
-
-    /// Another thread may wait for `end`, so it must be short and not call the runtime.
-    fn end_once(&self, end: impl FnOnce()) {
-        if self.stage.compare_exchange(UNCLAIMED, CLAIMED, Relaxed, Relaxed).is_ok() {
-            shielded(end);
-            self.stage.store(RECORDED, Release);
-            in_flight::end();
-        }
+        self.ticket.end_once(|| self.work.record(&self.submission, span, clock));
     }
 }
 
 impl<W: Work> backlog::Command for Pending<W> {
     fn settle(&self) -> bool {
-        if self.stage.load(Relaxed) == UNCLAIMED {
+        if self.ticket.is_unclaimed() {
             let Some(ran) = ran(self.submission.next, self.event) else { return false };
             self.record(Some(ran));
         }
-        // Only if another thread is in the middle of appending it.
-        in_flight::wait_briefly(|| self.stage.load(Acquire) == RECORDED, std::thread::yield_now);
+        self.ticket.await_end();
         true
     }
 }
@@ -273,7 +258,7 @@ unsafe extern "C" fn completed<W: Work>(event: Handle, status: Status, pending: 
         // SAFETY: the caller's promise.
         let pending = unsafe { Arc::from_raw(pending.cast::<Pending<W>>()) };
         if status < SUCCESS {
-            pending.end_once(in_flight::count_failure);
+            pending.ticket.end_once(in_flight::count_failure);
         } else {
             pending.record(ran(pending.submission.next, event));
         }

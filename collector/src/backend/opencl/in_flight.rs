@@ -1,7 +1,7 @@
 //! Counts the commands that are not yet recorded, and gives the last of them time at exit.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::*};
 use std::time::{Duration, Instant};
 
 use gpucollect_format::definition::Definition;
@@ -15,12 +15,36 @@ static IN_FLIGHT: AtomicU64 = AtomicU64::new(0);
 /// Ended with an error, which is also how some runtimes cancel what is left at exit.
 static FAILED: AtomicU64 = AtomicU64::new(0);
 
-pub fn begin() {
-    IN_FLIGHT.fetch_add(1, Relaxed);
-}
+/// Counts one command, until the first thread to claim it has ended it.
+pub struct Ticket(AtomicU8);
 
-pub fn end() {
-    IN_FLIGHT.fetch_sub(1, Release);
+const UNCLAIMED: u8 = 0;
+const CLAIMED: u8 = 1;
+const ENDED: u8 = 2;
+
+impl Ticket {
+    pub fn new() -> Self {
+        IN_FLIGHT.fetch_add(1, Relaxed);
+        Self(AtomicU8::new(UNCLAIMED))
+    }
+
+    pub fn is_unclaimed(&self) -> bool {
+        self.0.load(Relaxed) == UNCLAIMED
+    }
+
+    /// Another thread may wait for `end`, so it must be short and not call the runtime.
+    pub fn end_once(&self, end: impl FnOnce()) {
+        if self.0.compare_exchange(UNCLAIMED, CLAIMED, Relaxed, Relaxed).is_ok() {
+            shielded(end);
+            self.0.store(ENDED, Release);
+            IN_FLIGHT.fetch_sub(1, Release);
+        }
+    }
+
+    /// Waits only while another thread is inside `end_once`.
+    pub fn await_end(&self) {
+        wait_briefly(|| self.0.load(Acquire) != CLAIMED, std::thread::yield_now);
+    }
 }
 
 pub fn count_failure() {
@@ -33,7 +57,7 @@ pub fn any() -> bool {
 }
 
 /// Runs `pause` until `done`, and gives up rather than hang the program.
-pub fn wait_briefly(done: impl Fn() -> bool, pause: impl Fn()) {
+fn wait_briefly(done: impl Fn() -> bool, pause: impl Fn()) {
     let mut began = None;
     while !done() && began.get_or_insert_with(Instant::now).elapsed() < LONGEST_WAIT {
         pause();
@@ -65,5 +89,24 @@ fn note_unfinished() {
         journal::add(Definition::Warning(format!(
             "OpenCL commands that failed or had not finished at exit are left out: {unfinished}"
         )));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_claimed_ticket_is_ended_by_no_one_else_and_is_waited_for_within_a_limit() {
+        let (ticket, mut waited, mut ends) = (Ticket::new(), Duration::ZERO, 0);
+        // From inside, it looks as it does to others while the claiming thread is stalled.
+        ticket.end_once(|| {
+            ticket.end_once(|| ends += 1);
+            let began = Instant::now();
+            ticket.await_end();
+            waited = began.elapsed();
+        });
+        ticket.end_once(|| ends += 1);
+        assert!(waited >= LONGEST_WAIT && ends == 0 && !ticket.is_unclaimed());
     }
 }
