@@ -49,6 +49,24 @@ fn recover_merges_once_even_into_a_trace_that_was_never_created() {
 }
 
 #[test]
+fn a_folder_that_the_process_did_not_live_to_make_is_made_for_its_trace() {
+    for command in ["report", "recover"] {
+        let host = Host::of(&MODEL);
+        die_without_a_trace(&host);
+        fs::remove_dir(host.sandbox.path("kill")).unwrap();
+        symlink(".", host.sandbox.path("link")).unwrap();
+        let in_sandbox =
+            |folder| run(gpucollect().args([command, folder]).current_dir(host.sandbox.path("")));
+        assert!(
+            in_sandbox("other").status.code() == Some(2) && !host.sandbox.path("other").exists()
+        );
+        let output = in_sandbox("link/kill");
+        assert!(output.status.success(), "{}", stderr(&output));
+        assert_eq!(kernel(&host.report("kill"), "launch")["launches"], LAUNCHES);
+    }
+}
+
+#[test]
 fn a_link_in_the_place_of_a_trace_that_was_never_created_is_not_followed() {
     let host = Host::of(&MODEL);
     let (trace, elsewhere) = (die_without_a_trace(&host), host.sandbox.path("elsewhere"));

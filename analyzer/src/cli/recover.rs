@@ -51,6 +51,12 @@ fn traces(path: Option<&Path>) -> Result<Vec<PathBuf>> {
                 if pool.had_file { Some(pool.trace.as_path()) } else { pool.trace.parent() };
             if place.is_some_and(Path::exists) {
                 traces.push(pool.trace);
+            } else if let Some(folder) = place.filter(|_| !pool.had_file) {
+                output::warn(&format!(
+                    "a process died before it could create {}; name that folder, or delete {}",
+                    folder.display(),
+                    pool.path.display()
+                ));
             } else {
                 output::warn(&format!(
                     "{} is gone; name the folder that it moved to, or delete {}",
@@ -63,6 +69,7 @@ fn traces(path: Option<&Path>) -> Result<Vec<PathBuf>> {
         traces.dedup();
         return Ok(traces);
     };
+    native::make_unborn_folder(path);
     path.metadata().with_context(|| path.display().to_string())?;
     let folders = repeats::within(path)?.into_iter().chain([path.into()]);
     Ok(folders.flat_map(|folder| native::traces_at(&folder)).collect())

@@ -26,7 +26,7 @@ use events::Translator;
 use index::Index;
 use kept::KeptPart;
 pub use pools::abandoned_pools;
-pub use recovery::{Outcome, finish, recover_leftovers, traces_at};
+pub use recovery::{Outcome, finish, make_unborn_folder, recover_leftovers, traces_at};
 
 type Open<'a> = &'a dyn Fn() -> Result<Box<dyn Read>>;
 

@@ -14,7 +14,7 @@ use gpucollect_format::pool::Remains;
 use gpucollect_format::reader::Reader;
 
 use super::index::Index;
-use super::pools::{self, abandoned_pools, is_running};
+use super::pools::{self, Abandoned, abandoned_pools, is_running};
 use super::{lines, remains};
 
 pub enum Outcome {
@@ -32,6 +32,7 @@ pub fn recover_leftovers(path: &Path) -> Vec<String> {
     if abandoned_pools().is_empty() {
         return Vec::new();
     }
+    make_unborn_folder(path);
     let failures =
         traces_at(path).into_iter().filter_map(|trace| Some((recover(&trace).err()?, trace)));
     failures
@@ -39,6 +40,24 @@ pub fn recover_leftovers(path: &Path) -> Vec<String> {
             format!("{}: cannot recover its last events: {error:#}", trace.display())
         })
         .collect()
+}
+
+/// Makes `folder` if a process was to trace into it, and died before it could create it.
+pub fn make_unborn_folder(folder: &Path) {
+    let is_for_it = |pool: &Abandoned| {
+        !pool.had_file && pool.trace.parent().map(resolved) == Some(resolved(folder))
+    };
+    if !folder.exists() && abandoned_pools().iter().any(is_for_it) {
+        // If this fails, the caller reports the missing folder.
+        let _ = fs::create_dir_all(folder);
+    }
+}
+
+/// Absolute, and without links as far as it exists.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    path.ancestors()
+        .find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)))
 }
 
 /// Recovers a trace if it needs it, and stores its source lines so that it reads without the binary.
