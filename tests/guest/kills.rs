@@ -73,6 +73,10 @@ impl Forever {
         wait_until("the program launches", || self.finished() >= launches);
     }
 
+    pub fn wait_for_death(&mut self) {
+        wait_until("the program dies", || self.child.try_wait().unwrap().is_some());
+    }
+
     /// How many launches had finished, and the report if the program got as far as a trace.
     pub fn kill(mut self) -> (u64, Option<Value>) {
         self.end();

@@ -112,6 +112,30 @@ fn a_limited_trace_can_be_read_while_it_runs_and_after_a_kill() {
 }
 
 #[test]
+fn a_kill_before_during_or_just_after_a_write_loses_and_doubles_nothing() {
+    let sandbox = Sandbox::default();
+    let killer = sandbox.path("fatal_write.so");
+    compile("gcc -shared -fPIC", "fatal_write.c", &killer, &[]);
+    let preload = format!("{} {}", collector().display(), killer.display());
+    for limit in [("GPUCOLLECT_MAX_MB", "1"), KEEP_LAST, ("GPUCOLLECT_MAX_MB", "")] {
+        for write in ["1", "2", "9"] {
+            for percent in ["0", "20", "80", "100"] {
+                let moment = [("FATAL_WRITE", write), ("FATAL_PERCENT", percent)];
+                let settings = [limit, moment[0], moment[1], ("LD_PRELOAD", &preload)];
+                let mut running = Forever::start(&MODEL, &settings);
+                running.wait_for_death();
+                let (finished, report) = running.kill();
+                let (kept, dropped) = kept_and_dropped(&report.unwrap());
+                assert!(
+                    (finished..=finished + 1 + START_UP_CALLS).contains(&(kept + dropped)),
+                    "{limit:?}, {moment:?}: {kept} and {dropped} of {finished}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn recovery_clears_a_segment_that_death_left_half_overwritten() {
     let host = Host::of(&MODEL);
     run(host.preloaded("kill", 600_000).envs([KEEP_LAST]));

@@ -51,11 +51,11 @@ impl Sandbox {
 }
 
 #[track_caller]
-pub fn wait_until(what: &str, is_so: impl Fn() -> bool) {
+pub fn wait_until(what: &str, is_so: impl FnMut() -> bool) {
     assert!(happens(is_so), "gave up waiting until {what}");
 }
 
-fn happens(is_so: impl Fn() -> bool) -> bool {
+fn happens(mut is_so: impl FnMut() -> bool) -> bool {
     let began = Instant::now();
     while !is_so() {
         if began.elapsed() > Duration::from_secs(120) {

@@ -31,6 +31,7 @@ fn free_chunk() -> Chunk {
         saved: <_>::default(),
         saved_ns: <_>::default(),
         previous_ns: <_>::default(),
+        discard: <_>::default(),
         events: <_>::default(),
     }
 }

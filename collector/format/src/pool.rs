@@ -6,7 +6,7 @@
 use std::path::PathBuf;
 
 use crate::block::number;
-use crate::definition::{Definition, definitions};
+use crate::definition::{Definition, Kept, definitions};
 
 pub const MAGIC: &[u8; 8] = b"GPUPOOL1";
 pub const FOLDER: &str = "/dev/shm";
@@ -16,6 +16,9 @@ pub const TRACE_ID_AT: usize = 8;
 pub const DEFINITION_BYTES_AT: usize = 16;
 /// 1 once the trace's file has been created.
 pub const HAS_FILE_AT: usize = 24;
+/// A copy of a capped trace's last `Kept`, as a write that death cuts short destroys the file's.
+pub const DISCARDED_AT: usize = 32;
+pub const UNTIL_NS_AT: usize = 40;
 pub const DROPPED_AT: usize = 64;
 /// The trace's absolute path, ended by a zero byte.
 pub const TRACE_PATH_AT: usize = 128;
@@ -29,7 +32,27 @@ pub const CHUNK_BYTES: usize = 16 << 10;
 /// whole events, and of those that the writer has dealt with.
 pub const CHUNK_COMMITTED_AT: usize = 8;
 pub const CHUNK_SAVED_AT: usize = 12;
+/// A `Discard`.
+pub const CHUNK_DISCARD_AT: usize = 32;
 pub const CHUNK_HEADER_BYTES: usize = 64;
+
+/// The writer's notice that it is about to count a chunk's first `bytes` as discarded. It has done
+/// so if the trace's count has reached `total`, so no kill can come between count and notice.
+#[derive(Clone, Copy)]
+pub struct Discard {
+    pub bytes: u16,
+    pub total: u64,
+}
+
+impl Discard {
+    pub fn to_word(self) -> u64 {
+        self.total << u16::BITS | u64::from(self.bytes)
+    }
+
+    fn from_word(word: u64) -> Self {
+        Self { bytes: word as u16, total: word >> u16::BITS }
+    }
+}
 
 pub fn slot_bytes(record_bytes: usize) -> usize {
     SLOT_HEADER_BYTES + record_bytes.next_multiple_of(8)
@@ -47,6 +70,7 @@ pub struct Header<'a> {
     pub trace_id: u64,
     pub dropped: u64,
     pub has_file: bool,
+    pub kept: Option<Kept>,
     pub trace_path: &'a [u8],
     definition_bytes: usize,
 }
@@ -55,10 +79,13 @@ impl<'a> Header<'a> {
     /// `None` if these are not the first bytes of a pool that was fully set up.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
         bytes.starts_with(MAGIC).then_some(())?;
+        let (discarded, until_ns) =
+            (number::<8>(bytes, DISCARDED_AT)?, number::<8>(bytes, UNTIL_NS_AT));
         Some(Self {
             trace_id: number::<8>(bytes, TRACE_ID_AT)?,
             dropped: number::<8>(bytes, DROPPED_AT)?,
             has_file: number::<8>(bytes, HAS_FILE_AT)? != 0,
+            kept: (discarded > 0).then(|| Kept { discarded, until_ns, ..Kept::default() }),
             trace_path: bytes.get(TRACE_PATH_AT..HEADER_BYTES)?.split(|&byte| byte == 0).next()?,
             definition_bytes: number::<8>(bytes, DEFINITION_BYTES_AT)?.try_into().ok()?,
         })
@@ -76,7 +103,16 @@ pub struct Chunk<'a> {
     pub number: u64,
     pub events: &'a [u8],
     /// The start of `events`, which the writer saved or, under a size limit, discarded.
-    pub saved: &'a [u8],
+    saved: &'a [u8],
+    discard: Discard,
+}
+
+impl Chunk<'_> {
+    /// How many bytes of `events` a trace with a size limit has saved or counted.
+    pub fn dealt_with(&self, kept: Kept) -> usize {
+        let Discard { bytes, total } = self.discard;
+        self.saved.len().max(if total <= kept.discarded { bytes.into() } else { 0 })
+    }
 }
 
 impl<'a> Remains<'a> {
@@ -97,6 +133,7 @@ impl<'a> Remains<'a> {
                 number: number::<8>(chunk, 0).filter(|&number| number != 0)?,
                 events: up_to(CHUNK_COMMITTED_AT)?,
                 saved: up_to(CHUNK_SAVED_AT)?,
+                discard: Discard::from_word(number::<8>(chunk, CHUNK_DISCARD_AT)?),
             })
         };
         let mut chunks: Vec<_> = chunks.chunks_exact(CHUNK_BYTES).filter_map(in_use).collect();

@@ -8,6 +8,7 @@ use std::io;
 
 use gpucollect_format::block::{Piece, TRAILER_BYTES};
 use gpucollect_format::event::records;
+use gpucollect_format::pool::Discard;
 
 use super::store::Store;
 
@@ -50,6 +51,11 @@ impl Cap {
                 self.latest_start_ns = self.latest_start_ns.max(last_ns);
             } else {
                 kept.discarded += count;
+                let bytes = (piece.offset as usize + events.len()) as u16;
+                store
+                    .drain
+                    .pool
+                    .note_discard(piece.chunk, Discard { bytes, total: kept.discarded });
             }
         }
         if kept.until_ns.is_some() {
@@ -60,7 +66,9 @@ impl Cap {
             });
         }
         // After a failure the same pieces come again.
-        store.append().inspect_err(|_| store.kept = before)
+        store.append().inspect_err(|_| store.kept = before)?;
+        store.drain.pool.note_cap(kept);
+        Ok(())
     }
 
     fn add(&mut self, store: &mut Store, piece: Piece, events: &[u8]) -> bool {

@@ -7,7 +7,7 @@ use gpucollect_format::event::Encode;
 
 use super::primitives::{AtomicU32, AtomicU64, EventBytes};
 
-/// Recovery reads the first three fields and the events.
+/// Recovery reads the first three fields, `discard` and the events.
 #[repr(C)]
 pub struct Chunk {
     /// 0 while the chunk is free.
@@ -18,6 +18,8 @@ pub struct Chunk {
     pub(super) saved: AtomicU32,
     pub(super) saved_ns: AtomicU64,
     pub(super) previous_ns: AtomicU64,
+    /// The writer's latest `pool::Discard`.
+    pub(super) discard: AtomicU64,
     pub(super) events: EventBytes,
 }
 
@@ -93,6 +95,7 @@ impl Full {
         self.0.number.store(0, SeqCst);
         self.0.committed.store(0, SeqCst);
         self.0.previous_ns.store(0, Relaxed);
+        self.0.discard.store(0, Relaxed);
         self.0.note_saved_up_to(Piece::default());
         self.0
     }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
 use crossbeam::utils::CachePadded;
-use gpucollect_format::definition::Definition;
+use gpucollect_format::definition::{Definition, Kept};
 use gpucollect_format::pool::*;
 
 use super::chunk::Chunk;
@@ -21,6 +21,7 @@ const _: () = assert!(
     size_of::<Chunk>() == CHUNK_BYTES
         && offset_of!(Chunk, committed) == CHUNK_COMMITTED_AT
         && offset_of!(Chunk, saved) == CHUNK_SAVED_AT
+        && offset_of!(Chunk, discard) == CHUNK_DISCARD_AT
         && offset_of!(Chunk, events) == CHUNK_HEADER_BYTES
 );
 
@@ -82,6 +83,19 @@ impl Pool {
     /// From now on, a trace that is missing was removed on purpose.
     pub fn note_file(&self) {
         self.word(HAS_FILE_AT).store(1, Relaxed);
+    }
+
+    /// Before the write that counts these events of the chunk with this number.
+    pub fn note_discard(&self, number: u64, discard: Discard) {
+        if let Some(chunk) = self.chunks.iter().find(|chunk| chunk.number.load(Relaxed) == number) {
+            chunk.discard.store(discard.to_word(), SeqCst);
+        }
+    }
+
+    /// After the write.
+    pub fn note_cap(&self, kept: Kept) {
+        self.word(UNTIL_NS_AT).store(kept.until_ns.unwrap_or_default(), SeqCst);
+        self.word(DISCARDED_AT).store(kept.discarded, SeqCst);
     }
 
     /// Keeps a definition for recovery. Past the area's end only the writer saves it, a tick later.

@@ -30,10 +30,14 @@ pub fn append(file: &File, remains: &Remains) -> Result<u64> {
 
     let mut blocks = Blocks::default();
     blocks.definitions(&remains.definitions);
+    let kept = index.kept.max(remains.header.kept);
+    if let Some(lost_from_file) = kept.filter(|_| kept != index.kept) {
+        blocks.kept(lost_from_file);
+    }
     let mut added = 0;
     for chunk in &remains.chunks {
         // Under a size limit, what the file lacks may have been counted as discarded.
-        let dealt_with = if index.kept.is_some() { chunk.saved.len() } else { 0 };
+        let dealt_with = kept.map_or(0, |kept| chunk.dealt_with(kept));
         let parts = chunk.events.split_at_checked(in_file[&chunk.number].max(dealt_with));
         if let Some((before, rest @ [_, ..])) = parts {
             let piece = Piece { chunk: chunk.number, ..Piece::default() }.after(before);
@@ -42,7 +46,7 @@ pub fn append(file: &File, remains: &Remains) -> Result<u64> {
             blocks.events(piece, rest);
         }
     }
-    let is_capped = index.kept.is_some_and(|kept| kept.until_ns.is_some());
+    let is_capped = kept.is_some_and(|kept| kept.until_ns.is_some());
     let lost = if is_capped || index.status.closed {
         0
     } else {
