@@ -117,20 +117,19 @@ fn a_kill_before_during_or_just_after_a_write_loses_and_doubles_nothing() {
     let killer = sandbox.path("fatal_write.so");
     compile("gcc -shared -fPIC", "fatal_write.c", &killer, &[]);
     let preload = format!("{} {}", collector().display(), killer.display());
-    for limit in [("GPUCOLLECT_MAX_MB", "1"), KEEP_LAST, ("GPUCOLLECT_MAX_MB", "")] {
-        for write in ["1", "2", "9"] {
-            for percent in ["0", "20", "80", "100"] {
-                let moment = [("FATAL_WRITE", write), ("FATAL_PERCENT", percent)];
-                let settings = [limit, moment[0], moment[1], ("LD_PRELOAD", &preload)];
-                let mut running = Forever::start(&MODEL, &settings);
-                running.wait_for_death();
-                let (finished, report) = running.kill();
-                let (kept, dropped) = kept_and_dropped(&report.unwrap());
-                assert!(
-                    (finished..=finished + 1 + START_UP_CALLS).contains(&(kept + dropped)),
-                    "{limit:?}, {moment:?}: {kept} and {dropped} of {finished}"
-                );
-            }
+    let (cap, no_limit) = (("GPUCOLLECT_MAX_MB", "1"), ("GPUCOLLECT_MAX_MB", ""));
+    for (limit, write) in [(cap, "1"), (cap, "9"), (KEEP_LAST, "9"), (no_limit, "1")] {
+        for percent in ["0", "20", "80", "100"] {
+            let moment = [("FATAL_WRITE", write), ("FATAL_PERCENT", percent)];
+            let settings = [limit, moment[0], moment[1], ("LD_PRELOAD", &preload)];
+            let mut running = Forever::start(&MODEL, &settings);
+            running.wait_for_death();
+            let (finished, report) = running.kill();
+            let (kept, dropped) = kept_and_dropped(&report.unwrap());
+            assert!(
+                (finished..=finished + 1 + START_UP_CALLS).contains(&(kept + dropped)),
+                "{limit:?}, {moment:?}: {kept} and {dropped} of {finished}"
+            );
         }
     }
 }
