@@ -14,7 +14,7 @@ use gpucollect_format::pool::Remains;
 use gpucollect_format::reader::Reader;
 
 use super::index::Index;
-use super::pools::{self, Abandoned, abandoned_pools, is_running};
+use super::pools::{self, abandoned_pools, is_running};
 use super::{lines, remains};
 
 pub enum Outcome {
@@ -44,13 +44,20 @@ pub fn recover_leftovers(path: &Path) -> Vec<String> {
 
 /// Makes `folder` if a process was to trace into it, and died before it could create it.
 pub fn make_unborn_folder(folder: &Path) {
-    let is_for_it = |pool: &Abandoned| {
-        !pool.had_file && pool.trace.parent().map(resolved) == Some(resolved(folder))
-    };
-    if !folder.exists() && abandoned_pools().iter().any(is_for_it) {
+    if !folder.exists() && !unborn_in(folder).is_empty() {
         // If this fails, the caller reports the missing folder.
         let _ = fs::create_dir_all(folder);
     }
+}
+
+/// The traces of `folder` whose processes died before they could create the file.
+fn unborn_in(folder: &Path) -> Vec<PathBuf> {
+    let wanted = resolved(folder);
+    let is_here = |trace: &Path| trace.parent().and_then(resolved) == wanted;
+    // One that had a file and has none now was deleted, and must not come back into a later run.
+    let unborn =
+        abandoned_pools().into_iter().filter(|pool| !pool.had_file && is_here(&pool.trace));
+    unborn.filter_map(|pool| Some(folder.join(pool.trace.file_name()?))).collect()
 }
 
 /// Absolute, and without links as far as it exists.
@@ -82,14 +89,7 @@ pub fn traces_at(path: &Path) -> Vec<PathBuf> {
     let mut traces: Vec<_> = files
         .filter(|file| file.extension().is_some_and(|extension| extension == EXTENSION))
         .collect();
-    let folder = path.canonicalize().ok();
-    let is_here =
-        |trace: &Path| trace.parent().and_then(|parent| parent.canonicalize().ok()) == folder;
-    // One that had a file and has none now was deleted, and must not come back into a later run.
-    let unborn =
-        abandoned_pools().into_iter().filter(|pool| !pool.had_file && is_here(&pool.trace));
-    let unborn = unborn.filter_map(|pool| Some(path.join(pool.trace.file_name()?)));
-    traces.extend(unborn);
+    traces.extend(unborn_in(path));
     traces.sort();
     traces.dedup();
     traces
