@@ -259,7 +259,7 @@ unsafe extern "C" fn completed<W: Work>(event: Handle, status: Status, pending: 
         let pending = unsafe { Arc::from_raw(pending.cast::<Pending<W>>()) };
         if status < SUCCESS {
             pending.ticket.end_once(in_flight::count_failure);
-        } else {
+        } else if pending.ticket.is_unclaimed() {
             pending.record(ran(pending.submission.next, event));
         }
     });
