@@ -10,6 +10,13 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 pub const NEGLIGIBLE: f64 = 1.02;
 /// An interval within this factor of 1 is called `same`.
 const EQUIVALENT: f64 = 1.05;
+/// Two single runs of one program often differ by less than this factor, so it is no claim.
+pub const SINGLE_RUN_NOISE: f64 = 1.1;
+/// A ratio under a limit passes only if the runs rule out this one, at the risk below.
+const GROSS: f64 = 2.0;
+const GROSS_RISK: f64 = 0.1;
+/// No estimate of the runs that would decide goes higher.
+pub const MOST_RUNS: u32 = 1000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,6 +46,38 @@ pub struct Ratio {
     #[serde(rename = "ratio_interval")]
     pub interval: Option<[f64; 2]>,
     pub verdict: Verdict,
+    #[serde(skip)]
+    noise: Option<Noise>,
+}
+
+/// Of the logarithms of the runs' times, since noise multiplies a time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Noise {
+    /// The difference of the two means.
+    center: f64,
+    /// Pooled, as it is between two sets of runs of one program.
+    variance: f64,
+    counts: [f64; 2],
+    risk: f64,
+}
+
+/// Where a ratio stands against a limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// `is_certain` if the whole interval is.
+    Within {
+        is_certain: bool,
+    },
+    Over,
+    /// It is over the limit, but noise could account for that. `runs` a side would tell, or `None`
+    /// for more than `MOST_RUNS`.
+    Undecided {
+        runs: Option<u32>,
+    },
+    /// It is within the limit, but noise could hide that it takes twice as long.
+    TooNoisy {
+        runs: Option<u32>,
+    },
 }
 
 impl Ratio {
@@ -49,20 +88,61 @@ impl Ratio {
         let (times, baseline) = (&real(times_ns), &real(baseline_ns));
         let ratio = mean(times).zip(mean(baseline)).map(|(time, baseline)| time / baseline);
         let Some(ratio) = ratio.filter(|ratio| ratio.is_finite()) else { return Self::default() };
+        let noise = Noise::between(times, baseline, risk);
         let interval =
-            interval(times, baseline, risk).map(|[low, high]| [low.min(ratio), high.max(ratio)]);
+            noise.and_then(Noise::interval).map(|[low, high]| [low.min(ratio), high.max(ratio)]);
         let verdict = match interval {
             Some([low, _]) if low > 1.0 && ratio > NEGLIGIBLE => Verdict::Slower,
             Some([_, high]) if high < 1.0 && ratio < 1.0 / NEGLIGIBLE => Verdict::Faster,
             Some([low, high]) if low > 1.0 / EQUIVALENT && high < EQUIVALENT => Verdict::Same,
             _ => Verdict::Unknown,
         };
-        Self { ratio: Some(ratio), interval, verdict }
+        Self { ratio: Some(ratio), interval, verdict, noise }
+    }
+
+    /// The same figure, with no claim attached.
+    pub fn unjudged(self) -> Self {
+        Self { ratio: self.ratio, ..Self::default() }
+    }
+
+    /// `None` if there is no ratio.
+    pub fn against(&self, limit: f64) -> Option<Standing> {
+        /// With less, the interval is too wide to decide much.
+        const FEWEST_RUNS: u32 = 3;
+        let ratio = self.ratio?;
+        // Exactly at the limit passes, whichever way the division rounded.
+        let is_over = ratio > limit * (1.0 + 1e-12);
+        let Some(noise) = self.noise else {
+            return Some(match is_over {
+                false => Standing::Within { is_certain: false },
+                true if ratio >= SINGLE_RUN_NOISE => Standing::Over,
+                true => Standing::Undecided { runs: Some(FEWEST_RUNS) },
+            });
+        };
+        let runs_until = |noise: Noise, holds: &dyn Fn([f64; 2]) -> bool| {
+            let fewest = noise.counts[0].min(noise.counts[1]) as u32 + 1;
+            (fewest..=MOST_RUNS).find(|&runs| {
+                Noise { center: ratio.ln(), counts: [runs.into(); 2], ..noise }
+                    .interval()
+                    .is_some_and(holds)
+            })
+        };
+        let loose = Noise { risk: GROSS_RISK, ..noise };
+        let [low, high] = self.interval.unwrap_or([0.0, f64::INFINITY]);
+        Some(if low > limit && is_over {
+            Standing::Over
+        } else if is_over {
+            Standing::Undecided { runs: runs_until(noise, &|[low, _]| low > limit) }
+        } else if limit < GROSS && loose.interval().is_none_or(|[_, high]| high >= GROSS) {
+            Standing::TooNoisy { runs: runs_until(loose, &|[_, high]| high < GROSS) }
+        } else {
+            Standing::Within { is_certain: high <= limit }
+        })
     }
 
     /// The baseline's, which needs no repeats.
     pub fn of_itself(time_ns: Option<u64>) -> Self {
-        let same = Self { ratio: Some(1.0), interval: None, verdict: Verdict::Same };
+        let same = Self { ratio: Some(1.0), verdict: Verdict::Same, ..Self::default() };
         time_ns.map_or(Self::default(), |_| same)
     }
 }
@@ -86,18 +166,25 @@ pub fn divide_risk(risk: f64, weights: &[f64]) -> Vec<f64> {
     weights.iter().map(|&weight| risk * equal.midpoint(share(weight))).collect()
 }
 
-/// Student's interval on the logarithms, since noise multiplies a time. The variance is pooled,
-/// as it is between two sets of runs of one program.
-fn interval(times: &[f64], baseline: &[f64], risk: f64) -> Option<[f64; 2]> {
-    let (center, squares) = log_moments(times)?;
-    let (baseline_center, baseline_squares) = log_moments(baseline)?;
-    let [count, baseline_count] = [times.len() as f64, baseline.len() as f64];
-    let freedom = count + baseline_count - 2.0;
-    let quantile = StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(1.0 - risk / 2.0);
-    let variance = (squares + baseline_squares) / freedom;
-    let reach = quantile * (variance * (count.recip() + baseline_count.recip())).sqrt();
-    let bounds = [-reach, reach].map(|offset| (center - baseline_center + offset).exp());
-    bounds[1].is_finite().then_some(bounds)
+impl Noise {
+    fn between(times: &[f64], baseline: &[f64], risk: f64) -> Option<Self> {
+        let (center, squares) = log_moments(times)?;
+        let (baseline_center, baseline_squares) = log_moments(baseline)?;
+        let counts = [times.len() as f64, baseline.len() as f64];
+        let freedom = Some(counts[0] + counts[1] - 2.0).filter(|&freedom| freedom > 0.0)?;
+        let variance = (squares + baseline_squares) / freedom;
+        Some(Self { center: center - baseline_center, variance, counts, risk })
+    }
+
+    /// Student's.
+    fn interval(self) -> Option<[f64; 2]> {
+        let Self { center, variance, counts: [own, other], risk } = self;
+        let quantile =
+            StudentsT::new(0.0, 1.0, own + other - 2.0).ok()?.inverse_cdf(1.0 - risk / 2.0);
+        let reach = quantile * (variance * (own.recip() + other.recip())).sqrt();
+        let bounds = [-reach, reach].map(|offset| (center + offset).exp());
+        bounds[1].is_finite().then_some(bounds)
+    }
 }
 
 /// The mean of the logarithms, and their summed squared distances from it.
@@ -125,7 +212,10 @@ mod tests {
     #[test]
     fn one_run_each_gives_a_ratio_and_no_verdict() {
         let ratio = Ratio::of(&[30], &[10], 0.05);
-        assert_eq!(ratio, Ratio { ratio: Some(3.0), interval: None, verdict: Verdict::Unknown });
+        assert_eq!(
+            ratio,
+            Ratio { ratio: Some(3.0), interval: None, verdict: Verdict::Unknown, noise: None }
+        );
     }
 
     #[test]

@@ -131,6 +131,29 @@ fn grouped(value: f64) -> String {
     text
 }
 
+/// `0, 4–6`, cut short if there are many.
+pub fn number_ranges(ranges: &[[u64; 2]]) -> String {
+    const SHOWN: usize = 8;
+    let range = |&[first, last]: &[u64; 2]| match first == last {
+        true => first.to_string(),
+        false => format!("{first}–{last}"),
+    };
+    let rest = (ranges.len() > SHOWN).then(|| "…".to_owned());
+    ranges.iter().take(SHOWN).map(range).chain(rest).collect::<Vec<_>>().join(", ")
+}
+
+/// A clause as a sentence. One that starts with a name keeps its spelling.
+pub fn sentence(clause: &str) -> String {
+    let is_word = clause
+        .split(' ')
+        .next()
+        .is_some_and(|first| first.bytes().all(|it| it.is_ascii_lowercase()));
+    match clause.split_at_checked(1).filter(|_| is_word) {
+        Some((first, rest)) => format!("{}{rest}.", first.to_uppercase()),
+        None => format!("{clause}."),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

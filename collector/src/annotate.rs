@@ -32,7 +32,7 @@ pub unsafe extern "C" fn gpucollect_v1_region_begin(name: *const c_char) {
 pub extern "C" fn gpucollect_v1_region_end() {
     shielded(|| {
         if REGIONS.with(RangeStack::pop).is_none() {
-            warn_once!("gpucollect_region_end was called on a thread with no open region");
+            notice_once!("gpucollect_region_end was called on a thread with no open region");
         }
     });
 }

@@ -20,7 +20,7 @@ pub struct Library {
     segments: Vec<Range<usize>>,
     /// The segments that hold its read-only data.
     constants: Vec<Range<usize>>,
-    build_id: Option<Vec<u8>>,
+    pub build_id: Option<Vec<u8>>,
 }
 
 /// In load order, including those opened with `RTLD_LOCAL`. It allocates: not for each event.

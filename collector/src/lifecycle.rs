@@ -15,6 +15,11 @@ pub fn on_tick(hook: fn()) {
     TICK.push((Some(std::process::id()), hook));
 }
 
+/// Like `on_tick`, for state that a forked child inherits.
+pub fn on_tick_in_children_too(hook: fn()) {
+    TICK.push((None, hook));
+}
+
 /// Runs `hook` at exit, just before the trace closes. That is **after** the destructors of all
 /// libraries, so a flush that calls into a vendor's library belongs in `libc::atexit` instead.
 pub fn on_close(hook: fn()) {

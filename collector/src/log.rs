@@ -23,6 +23,17 @@ macro_rules! warn_once {
     }};
 }
 
+/// Like `warn_once`, for trouble that costs no event and so does not keep a gate from judging.
+macro_rules! notice_once {
+    ($($message:tt)*) => {{
+        use std::sync::atomic::{AtomicBool, Ordering};
+        static GIVEN: AtomicBool = AtomicBool::new(false);
+        if !GIVEN.swap(true, Ordering::Relaxed) {
+            $crate::log::notice(format_args!($($message)*));
+        }
+    }};
+}
+
 macro_rules! info {
     ($($message:tt)*) => {
         $crate::log::print($crate::config::Level::Info, format_args!($($message)*))
@@ -38,6 +49,12 @@ macro_rules! debug {
 #[cold]
 pub fn warn(message: Arguments) {
     journal::add(Definition::Warning(message.to_string()));
+    print(Level::Warn, format_args!("warning: {message}"));
+}
+
+#[cold]
+pub fn notice(message: Arguments) {
+    journal::add(Definition::Notice(message.to_string()));
     print(Level::Warn, format_args!("warning: {message}"));
 }
 

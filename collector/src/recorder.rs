@@ -10,7 +10,7 @@ use gpucollect_format::event::Encode;
 use crate::local::{Here, Local};
 use crate::ring::Lease;
 use crate::session::{self, Session};
-use crate::{clock, identity};
+use crate::{clock, guard, identity};
 
 /// When the program stopped recording, or `u64::MAX`.
 pub static PAUSED_SINCE: AtomicU64 = AtomicU64::new(u64::MAX);
@@ -87,9 +87,21 @@ fn join(session: &Session, thread: &Thread) {
     }
 }
 
+static THREAD_EXIT_HOOK: OnceLock<fn(u32)> = OnceLock::new();
+
+/// Runs `hook` with the id of each thread that has recorded, on that thread as it ends.
+pub fn on_thread_exit(hook: fn(u32)) {
+    THREAD_EXIT_HOOK.get_or_init(|| hook);
+}
+
 /// An event from a later thread-exit handler joins again, which runs this again.
 extern "C" fn leave(_: *mut c_void) {
     THREAD.with(|thread| {
+        let is_current =
+            session::running().is_some_and(|it| std::ptr::eq(it, thread.session.get()));
+        if let Some(hook) = THREAD_EXIT_HOOK.get().filter(|_| is_current) {
+            guard::shielded(|| hook(thread.id.get()));
+        }
         let joined = thread.session.replace(std::ptr::null());
         let session = session::running().filter(|&session| std::ptr::eq(session, joined));
         if let (Some(session), Some(lease)) = (session, thread.lease.take()) {

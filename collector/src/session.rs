@@ -100,15 +100,19 @@ fn start_once() -> Option<&'static Session> {
 
 fn start(state: &State) -> io::Result<()> {
     prepare();
+    let began_ns = clock::now();
     guard::prepare_unwinder();
     let config = config::get();
-    let process = identity::process(state.forked_ns.load(Relaxed));
+    let (process, invocation) = identity::process(state.forked_ns.load(Relaxed));
     let trace_id = identity::new_trace_id();
     let path = config.output.join(identity::trace_name(&process, trace_id));
     let (pool, ring, reader) = new_pool(config.buffer_bytes, trace_id, &path)?.into_ring();
     clock::calibrate();
-    let opening =
-        [Definition::Process(process), Definition::ClockPair(clock::pair_with_unix_time())];
+    let opening = [
+        Definition::Invocation(invocation),
+        Definition::Process(process),
+        Definition::ClockPair(clock::pair_with_unix_time()),
+    ];
     opening.iter().for_each(|definition| pool.keep_definition(definition));
     info!("recording to {}", path.display());
     let drain = Drain::start(pool, ring, reader, path, trace_id, opening.into())
@@ -116,10 +120,11 @@ fn start(state: &State) -> io::Result<()> {
     journal::mirror_to(|definition| {
         _ = running().inspect(|session| session.pool.keep_definition(definition))
     });
+    journal::add(Definition::Overhead((began_ns, clock::now())));
     state.session.store(Box::into_raw(Box::new(Session { pool, ring, drain })), SeqCst);
     // After the store, so that a racing definition is kept twice rather than never.
     journal::ALL.since(None).into_iter().for_each(|definition| pool.keep_definition(definition));
-    config.complaints.iter().for_each(|complaint| log::warn(format_args!("{complaint}")));
+    config.complaints.iter().for_each(|complaint| log::notice(format_args!("{complaint}")));
     Ok(())
 }
 
@@ -130,8 +135,8 @@ fn new_pool(bytes: usize, trace_id: u64, trace: &Path) -> io::Result<Pool> {
         );
         // Under `ulimit -f` the one warning to print is that the trace has reached it.
         match error.kind() {
-            io::ErrorKind::FileTooLarge => journal::add(Definition::Warning(warning)),
-            _ => warn_once!("{warning}"),
+            io::ErrorKind::FileTooLarge => journal::add(Definition::Notice(warning)),
+            _ => notice_once!("{warning}"),
         }
         Pool::private(bytes)
     })
@@ -165,11 +170,11 @@ extern "C" fn forked() {
     guard::shielded(forget);
 }
 
-extern "C" fn close(_status: c_int, _: *mut c_void) {
+extern "C" fn close(status: c_int, _: *mut c_void) {
     guard::shielded(|| {
         lifecycle::close();
         if let Some(session) = running() {
-            session.drain.close();
+            session.drain.close(status as u8);
         }
     });
 }

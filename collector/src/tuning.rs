@@ -73,7 +73,7 @@ pub fn setting(kernel: Kernel) -> Option<&'static Setting> {
         }
         Some(entry) => return Some(&entry.setting),
     };
-    warn_once!("{}: ignoring the entry for {}: {objection}", path.display(), target.kernel);
+    notice_once!("{}: ignoring the entry for {}: {objection}", path.display(), target.kernel);
     None
 }
 
@@ -81,13 +81,15 @@ fn entries(path: &Path) -> &'static [Entry] {
     static ENTRIES: OnceLock<Vec<Entry>> = OnceLock::new();
     ENTRIES.get_or_init(|| {
         let entries = read(path).unwrap_or_else(|cause| {
-            warn_once!("{}: ignoring this tuning file: {cause}", path.display());
+            notice_once!("{}: ignoring this tuning file: {cause}", path.display());
             Vec::new()
         });
         if !entries.is_empty() {
             lifecycle::on_close(|| {
                 if !ANY_MET.load(Relaxed) {
-                    warn_once!("ignoring GPUCOLLECT_TUNING: this program ran none of its kernels");
+                    notice_once!(
+                        "ignoring GPUCOLLECT_TUNING: this program ran none of its kernels"
+                    );
                 }
             });
         }

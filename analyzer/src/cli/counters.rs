@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::output;
 use crate::hardware::counters::Profiler;
-use crate::launch;
+use crate::launch::{self, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,9 +85,12 @@ fn collect(args: &Args, profiler: Profiler) -> Result<ExitCode> {
         .with_context(|| format!("{folder}: cannot create the folder"))?;
     let recipe = profiler.recipe(&args.output, rank, args.kernel.as_deref(), &args.program);
     let name = profiler.program();
+    let mut input =
+        if recipe.len() > 1 { Input::replayed(Input::Inherited)? } else { Input::Inherited };
     for (index, words) in recipe.iter().enumerate() {
         output::inform(&format!("running {name}, pass {} of {}", index + 1, recipe.len()));
-        let ended = launch::run_to_end(Command::new(&words[0]).args(&words[1..]))
+        let ended = input
+            .run_to_end(Command::new(&words[0]).args(&words[1..]))
             .with_context(|| format!("{name}: cannot start it"))?;
         if !ended.status.success() || ended.interrupted {
             logged_errors(&args.output).iter().for_each(|line| output::inform(line));

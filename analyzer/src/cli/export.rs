@@ -55,14 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(jobs) = &survey.several_jobs {
         output::warn(&format!("{name} holds {jobs}; a table's `job` column tells them apart"));
     }
-    survey.warnings.iter().for_each(|warning| output::warn(warning));
-    if survey.dropped > 0 {
-        let dropped = counted(survey.dropped, "event was", "events were");
-        output::warn(&format!("{name}: {dropped} dropped during recording"));
-    }
-    if survey.incomplete {
-        output::warn(&format!("{name} is incomplete: a process died, or a file is cut short"));
-    }
+    output::warn_of(&survey.problems());
     if is_timeline && survey.unplaced > 0 {
         let events = counted(survey.unplaced, "event that has", "events that have");
         output::warn(&format!(
@@ -76,6 +69,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Target::Parquet => export::parquet::write,
         Target::Csv => export::csv::write,
     };
-    output::write_file(&args.output, |to| write(run, &survey, to))?;
+    output::write_file(&args.output, output::Content::Result, |to| write(run, &survey, to))?;
     Ok(ExitCode::SUCCESS)
 }

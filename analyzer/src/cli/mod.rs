@@ -1,5 +1,6 @@
 //! Arguments, printing and exit statuses: one file per command.
 
+mod bench;
 mod ceilings;
 mod compare;
 mod completions;
@@ -18,6 +19,7 @@ mod record;
 mod recover;
 mod report;
 mod roofline;
+mod series;
 mod summarize;
 mod tune;
 mod variants;
@@ -40,6 +42,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run variants in turn until it is clear which is slower, and say why
+    Bench(bench::Args),
     /// Run a program under the collector
     Record(record::Args),
     /// Show where one run spent its time
@@ -88,6 +92,7 @@ pub fn main() -> ExitCode {
 /// The fuzzers come in here.
 pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> anyhow::Result<ExitCode> {
     match Cli::parse_from(arguments).command {
+        Command::Bench(args) => bench::run(args),
         Command::Record(args) => record::run(args),
         Command::Report(args) => report::run(args),
         Command::Compare(args) => compare::run(args),

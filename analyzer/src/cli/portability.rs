@@ -23,6 +23,8 @@ pub struct Args {
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
+    jobs: variants::JobsArgs,
+    #[command(flatten)]
     work: StatedWork,
     #[command(flatten)]
     gpus: GpuTables,
@@ -73,7 +75,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let result = match &args.inputs[..] {
         [input] if is_table(input) => args.table.rate(Path::new(input))?,
         inputs => {
-            let variants = variants::read(inputs, &Window::default(), &[], &[args.output.path()])?;
+            let variants = variants::read(
+                inputs,
+                &Window::default(),
+                &args.jobs.choices,
+                &[args.output.path()],
+            )?;
             let typical: Vec<_> = variants.iter().map(Variant::typical_run).collect();
             runs::rate(
                 &variants,

@@ -3,15 +3,17 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::output::{self, Output};
+use super::job::JobArgs;
+use super::output::Output;
 use super::roofline::{GpuTables, StatedWork};
+use super::variants;
 use crate::analysis::compare::Variant;
-use crate::analysis::projection::{self, Clocks, Request};
+use crate::analysis::projection::{self, Clocks};
 use crate::hardware::sass::Binary;
-use crate::import::Run;
-use crate::summary::{self, Window};
+use crate::summary::Request;
+use crate::trace::{Harm, Problem};
 use crate::view;
 
 // `--to` takes all the words that follow it.
@@ -35,6 +37,8 @@ pub struct Args {
     /// The clocks to compare [default: base for replayed counters and kernel tables, else boost]
     #[arg(long, value_enum, ignore_case = true)]
     clocks: Option<ClocksName>,
+    #[command(flatten)]
+    job: JobArgs,
     #[command(flatten)]
     work: StatedWork,
     #[command(flatten)]
@@ -63,10 +67,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
         "--binary is a step of --method hierarchical"
     );
     let name = args.run.display().to_string();
-    let repeats = Run::open_repeats(&args.run)?;
-    repeats.iter().try_for_each(|run| output::spare_run(run, &[args.output.path()]))?;
-    let summaries = repeats.iter().map(|run| summary::of(run, &Window::default(), &name));
-    let variant = Variant::new(name.clone(), summaries.collect::<Result<_>>()?);
+    let run = Request { job: args.job.choice(), ..Request::default() };
+    let variant =
+        Variant::new(name.clone(), variants::repeats(&args.run, &run, &[args.output.path()])?);
+    if let Some(problem) = variant.problems.first() {
+        match problem.harm() {
+            Harm::Run if matches!(problem.problem, Problem::Failed { .. }) => {
+                bail!("{name} cannot be projected: {problem}")
+            }
+            // Each kernel's projection holds, and the result warns about the totals.
+            Harm::Run | Harm::Events | Harm::Kernels | Harm::Ranks | Harm::Nothing => {}
+        }
+    }
     let summary = variant.typical_run();
     let gpus = args.tables.read_for(&[summary])?;
     let from_cpu = args.from.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("cpu"));
@@ -74,7 +86,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         args.from.as_deref().filter(|_| !from_cpu).map(|name| gpus.named(name)).transpose()?;
     let to = args.to.iter().map(|name| gpus.named(name)).collect::<Result<_>>()?;
     let binary = args.binary.as_deref().map(Binary::disassemble).transpose()?;
-    let request = Request {
+    let request = projection::Request {
         gpus: &gpus,
         from,
         from_cpu,

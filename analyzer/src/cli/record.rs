@@ -4,12 +4,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use gpucollect_format::launcher;
 
 use super::output;
-use crate::import::{native, repeats};
-use crate::launch::{self, Ended};
+use super::series::{Recorded, Series};
+use crate::import::repeats;
+use crate::launch::{self, Ended, Input};
 use crate::units::counted;
 
 #[derive(clap::Args)]
@@ -33,18 +34,23 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let folder = args.output.clone().unwrap_or_else(launch::default_folder);
+    let mut series = Series::new();
     let Some(times) = args.repeat else {
-        return Ok(launch::end_like(record(&args, &folder)?.status));
+        return Ok(launch::end_like(
+            record(&args, &folder, &mut series, &mut Input::Inherited)?.status,
+        ));
     };
     ensure!(
         launcher::rank().is_none(),
         "--repeat goes outside the launcher: gpucollect record --repeat N -- mpirun …"
     );
+    let mut input = Input::replayed(Input::Inherited)?;
+    let earlier = repeats::within(&folder)?.len();
     // Earlier repeats stay, and these are added to them.
     let unused =
         (1..).map(|number| repeats::folder(&folder, number)).filter(|repeat| !repeat.exists());
     for repeat in unused.take(times as usize) {
-        let ended = record(&args, &repeat);
+        let ended = record(&args, &repeat, &mut series, &mut input);
         // Only an empty one goes: it would count as a run with nothing in it.
         let _ = std::fs::remove_dir(&repeat);
         let ended = ended?;
@@ -52,10 +58,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             return Ok(launch::end_like(ended.status));
         }
     }
+    tell_of_earlier(&folder, earlier, ["earlier repeat", "earlier repeats"]);
     Ok(ExitCode::SUCCESS)
 }
 
-fn record(args: &Args, folder: &Path) -> Result<Ended> {
+fn record(args: &Args, folder: &Path, series: &mut Series, input: &mut Input) -> Result<Ended> {
     let program = &args.program;
     let mut command = launch::traced(program, folder)?;
     for (variable, limit) in
@@ -63,58 +70,35 @@ fn record(args: &Args, folder: &Path) -> Result<Ended> {
     {
         command.envs(limit.map(|megabytes| (variable, megabytes.to_string())));
     }
-    // Under a launcher, every rank runs one of us into the same folder.
-    let is_one_rank = launcher::rank().is_some();
-    if !is_one_rank {
-        command.env(launcher::RECORDING_VARIABLE, format!("{:08x}", rand::random::<u32>()));
-    }
-    std::fs::create_dir_all(folder)
-        .with_context(|| format!("{}: cannot create the folder", folder.display()))?;
-    let earlier = native::traces_at(folder);
-    let ended = launch::run_to_end(&mut command)
-        .with_context(|| format!("{}: cannot start it", program[0].display()))?;
-
-    let mut traces = native::traces_at(folder);
-    traces.retain(|trace| earlier.binary_search(trace).is_err());
-    if is_one_rank {
-        // The others' are theirs to finish, but a wrapper script's dead child is no one's.
-        let (own_pid, dead) = (format!("-{}-", ended.pid), native::abandoned_pools());
-        traces.retain(|trace| {
-            let name = trace.file_name();
-            name.is_some_and(|name| name.to_string_lossy().contains(&own_pid))
-                || dead.iter().any(|pool| pool.trace.file_name() == name)
-        });
-    }
-    for trace in &traces {
-        if let Err(error) = native::finish(trace) {
-            output::warn(&format!("{}: {error:#}", trace.display()));
+    let Recorded { ended, traces, earlier } = series.record(&mut command, folder, input)?;
+    if launcher::rank().is_none() && !is_quiet() {
+        match &traces[..] {
+            [] => {
+                let program = program[0].display();
+                output::warn(&format!(
+                    "{program} left no trace; `gpucollect doctor {program}` says why"
+                ));
+                return Ok(ended);
+            }
+            [trace] => output::inform(&format!("wrote {}", trace.display())),
+            _ => output::inform(&format!("wrote {} traces to {}", traces.len(), folder.display())),
         }
-    }
-    if !is_one_rank {
-        tell(program, folder, &traces, earlier.len());
+        tell_of_earlier(folder, earlier, ["earlier trace", "earlier traces"]);
     }
     Ok(ended)
 }
 
-fn tell(program: &[OsString], folder: &Path, traces: &[PathBuf], earlier: usize) {
-    if std::env::var("GPUCOLLECT_LOG").is_ok_and(|level| level.eq_ignore_ascii_case("off")) {
-        return;
-    }
-    match traces {
-        [] => {
-            let program = program[0].display();
-            return output::warn(&format!(
-                "{program} left no trace; `gpucollect doctor {program}` says why"
-            ));
-        }
-        [trace] => output::inform(&format!("wrote {}", trace.display())),
-        _ => output::inform(&format!("wrote {} traces to {}", traces.len(), folder.display())),
-    }
-    if earlier > 0 {
-        output::warn(&format!(
-            "{} also holds {}, which a report on the folder would add to this run; `report --job last` picks this one",
+fn is_quiet() -> bool {
+    std::env::var("GPUCOLLECT_LOG").is_ok_and(|level| level.eq_ignore_ascii_case("off"))
+}
+
+fn tell_of_earlier(folder: &Path, earlier: usize, [one, many]: [&str; 2]) {
+    if earlier > 0 && !is_quiet() {
+        output::inform(&format!(
+            "{} also holds {}; runs of one build and command count as repeats, and `--job last` \
+             picks what was just recorded",
             folder.display(),
-            counted(earlier as u64, "earlier trace", "earlier traces"),
+            counted(earlier as u64, one, many),
         ));
     }
 }

@@ -24,7 +24,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut recovery = Recovery { schema: 1, traces: Vec::new() };
     let mut failed = false;
     for path in traces(args.path.as_deref())? {
-        let (state, recovered_events) = match native::finish(&path) {
+        let (state, recovered_events) = match native::finish(&path, None) {
             Ok(Outcome::Closed) => (State::Whole, None),
             Ok(Outcome::Running) => (State::Running, None),
             Ok(Outcome::Recovered { events }) => (State::Recovered, Some(events)),

@@ -11,7 +11,7 @@ use super::roofline::RooflineArgs;
 use super::window::WindowArgs;
 use crate::analysis::report::Report;
 use crate::import::Run;
-use crate::summary::{Request, warnings};
+use crate::summary::Request;
 use crate::view;
 
 #[derive(clap::Args)]
@@ -32,12 +32,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let request =
         Request { window: args.window.window()?, job: args.job.choice(), ..Request::default() };
     let name = args.run.display().to_string();
-    let run = Run::open(&args.run)?;
-    output::spare_run(&run, &[args.output.path()])?;
-    let summary = request.to_analyse(&run, &name)?;
+    let runs = Run::open_each_folder(&args.run)?;
+    runs.iter().try_for_each(|run| output::spare_run(run, &[args.output.path()]))?;
+    let summary = request.latest(&runs, &name)?;
     let mut report = Report::of(&summary);
     report.roofline = args.roofline.of_run(&summary)?;
-    warnings::condensed(&report.warnings).iter().for_each(|warning| output::warn(warning));
+    output::warn_of(&report.warnings);
     args.output.write(&report, || view::report::document(&name, &report, &summary))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -11,7 +11,8 @@ use super::job::JobArgs;
 use super::output;
 use super::window::WindowArgs;
 use crate::import::Run;
-use crate::summary::{Request, Shard, stored, warnings};
+use crate::summary::{Request, Shard, stored};
+use crate::trace::{Harm, Problem};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,13 +59,17 @@ pub(super) fn store(
         _ => "the input".into(),
     };
     let summary = request.to_store(run, &name)?;
-    output::write_file(file, |to| stored::write(&summary, to))?;
-    warnings::condensed(&summary.warnings).iter().for_each(|warning| output::warn(warning));
-    if let Some(missing) = summary.shards.missing().filter(|_| request.shard.is_none()) {
-        output::warn(&format!(
-            "{missing}, so {} is incomplete until they are merged in",
-            file.display()
-        ));
-    }
+    output::write_file(file, output::Content::Summary, |to| stored::write(&summary, to))?;
+    // A summary keeps its problems, so that whatever reads it later knows them too.
+    let mut problems = summary.problems();
+    problems.retain(|warning| match warning.harm() {
+        // A shard lacks the other shards and their ranks by design.
+        Harm::Run => {
+            request.shard.is_none() || !matches!(warning.problem, Problem::MissingShards(_))
+        }
+        Harm::Ranks => summary.shards.missing().is_none(),
+        Harm::Events | Harm::Kernels | Harm::Nothing => true,
+    });
+    output::warn_of(&problems);
     Ok(ExitCode::SUCCESS)
 }

@@ -9,8 +9,17 @@ use anyhow::{Result, bail, ensure};
 
 use super::output;
 use crate::analysis::compare::Variant;
-use crate::import::Run;
-use crate::summary::{Request, Summary, Window, warnings};
+use crate::import::{Run, repeats};
+use crate::summary::{Request, Summary, Window};
+
+// Flatten this into the arguments of a command that reads variants.
+#[derive(clap::Args)]
+pub struct JobsArgs {
+    /// Of several jobs in a RUN, take the one with this name, the `last` recording, the sum of
+    /// `all`, or `each` as a repeat; with LABEL=, for that variant only
+    #[arg(long = "job", value_name = "[LABEL=]JOB")]
+    pub choices: Vec<String>,
+}
 
 /// Runs with one label are the repeats of one variant. Each of `jobs` is `JOB` or `LABEL=JOB`, and
 /// `outputs` are the files that the command will write.
@@ -83,24 +92,43 @@ fn label_and_path(argument: &OsStr) -> Result<(String, &Path)> {
 }
 
 fn summarize(paths: &[&Path], request: &Request, outputs: &[&Path]) -> Result<Vec<Summary>> {
-    let mut runs = Vec::new();
-    let mut seen = Vec::new();
-    for path in paths {
-        let name = path.display().to_string();
-        let repeats = Run::open_repeats(path)?;
-        // One run counted twice would pass for a measurement without noise.
-        let file = path.canonicalize().unwrap_or_else(|_| path.into());
+    let (mut runs, mut sources) = (Vec::<Summary>::new(), Vec::<&Path>::new());
+    for &path in paths {
+        let name = path.display();
+        let is_same = |other: &&Path| other.canonicalize().ok() == path.canonicalize().ok();
         ensure!(
-            !seen.contains(&file),
+            !sources.iter().any(is_same),
             "{name} is given twice for one label; repeats must be separate runs"
         );
-        seen.push(file);
-        for run in repeats {
-            output::spare_run(&run, outputs)?;
-            let summary = request.to_analyse(&run, &name)?;
-            warnings::condensed(&summary.warnings).iter().for_each(|warning| output::warn(warning));
-            runs.push(summary);
+        for run in repeats(path, request, outputs)? {
+            // One run counted twice would pass for a measurement without noise.
+            if let Some(twin) = runs.iter().position(|earlier| run.is_copy_of(earlier)) {
+                let twin = sources[twin].display();
+                bail!(
+                    "{name} holds a copy of a run that {twin} holds already; repeats must be separate runs"
+                );
+            }
+            output::warn_of(&run.warnings);
+            runs.push(run);
+            sources.push(path);
         }
+    }
+    Ok(runs)
+}
+
+/// Those at one path, with what the warm-up run of `bench` proved about their copies.
+pub fn repeats(path: &Path, request: &Request, outputs: &[&Path]) -> Result<Vec<Summary>> {
+    let name = path.display().to_string();
+    let folders = Run::open_each_folder(path)?;
+    folders.iter().try_for_each(|run| output::spare_run(run, outputs))?;
+    let mut runs = request.repeats(&folders, &name)?;
+    let warm_up = repeats::warm_up_folder(path);
+    if warm_up.is_dir() && runs.iter().any(|run| run.provenance().series().is_some()) {
+        let hashed = Request::whole(request.window.clone())
+            .latest(&Run::open_each_folder(&warm_up)?, &name)?;
+        let own =
+            runs.iter_mut().filter(|run| run.provenance().series() == hashed.provenance().series());
+        own.for_each(|run| run.take_proof_from(&hashed));
     }
     Ok(runs)
 }

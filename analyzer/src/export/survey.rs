@@ -6,8 +6,8 @@ use anyhow::Result;
 use rustc_hash::FxHashMap;
 
 use crate::import::Run;
-use crate::summary::jobs;
-use crate::trace::{Catalog, DeviceId, DeviceProperties, Event, Process, Span, Time};
+use crate::summary::{ProcessRow, jobs, process_problems};
+use crate::trace::{Catalog, DeviceId, DeviceProperties, Event, Process, Span, Time, Warning};
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -15,11 +15,11 @@ pub struct Survey {
     /// Events with and without a start time.
     pub placed: u64,
     pub unplaced: u64,
-    pub dropped: u64,
-    pub incomplete: bool,
+    /// How each process ended, and nothing else of it.
+    ends: Vec<ProcessRow>,
     /// "2 jobs (77.0, 77.1)"
     pub several_jobs: Option<String>,
-    pub warnings: BTreeSet<String>,
+    warnings: BTreeSet<Warning>,
 }
 
 /// One process of the run.
@@ -35,6 +35,7 @@ pub struct Member {
     /// As `report` names it.
     pub job: Option<String>,
     lifetime: Option<Span>,
+    file: String,
     first_ns: Option<u64>,
     /// Added to its clock, this gives the time since the run began.
     shift_ns: i128,
@@ -50,9 +51,14 @@ impl Survey {
         Ok(survey)
     }
 
+    pub fn problems(&self) -> Vec<Warning> {
+        let of_processes = process_problems(&self.ends).into_iter().map(Warning::from);
+        of_processes.chain(self.warnings.iter().cloned()).collect()
+    }
+
     fn note(&mut self, event: &Event) {
         match event {
-            Event::Warning(warning) => drop(self.warnings.insert(warning.clone())),
+            Event::Warning(warning) => drop(self.warnings.insert((**warning).clone())),
             Event::Process(process) => self.processes.push(Member {
                 index: self.processes.len(),
                 process: (**process).clone(),
@@ -68,8 +74,8 @@ impl Survey {
             }
             Event::Call(call) => member.has_correlated_calls |= call.track.correlation.is_some(),
             Event::ProcessEnd(end) => {
-                self.dropped = self.dropped.saturating_add(end.dropped);
-                self.incomplete |= end.incomplete;
+                self.ends.push(ProcessRow::ended(member.process.clone(), end));
+                member.file = end.file.clone();
                 member.process.epoch_unix_ns = member.process.epoch_unix_ns.or(end.epoch_unix_ns);
                 member.lifetime = end.lifetime;
                 span = end.lifetime;
@@ -100,7 +106,11 @@ impl Survey {
     }
 
     fn name_jobs(&mut self) {
-        let jobs = jobs::tell_apart(self.processes.iter().map(|it| (&it.process, it.lifetime)));
+        let jobs = jobs::tell_apart(self.processes.iter().map(|it| jobs::Found {
+            process: &it.process,
+            lifetime: it.lifetime,
+            source: (0, &it.file),
+        }));
         self.several_jobs = (jobs.len() > 1).then(|| jobs::names(&jobs));
         for job in jobs {
             job.members.iter().for_each(|&at| self.processes[at].job = Some(job.name.clone()));

@@ -3,13 +3,14 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::convert::Report;
 use super::format::{Format, Input};
 use super::origin::Rank;
 use super::recognise::{self, Found, Verdict};
 use super::source::{Source, name, plainly};
+use crate::trace::{Problem, Warning};
 
 /// rocprofv3 writes as deep as `DIR/pmc_1/HOST/FILE`.
 const DEPTH: usize = 3;
@@ -17,10 +18,12 @@ const DEPTH: usize = 3;
 #[derive(Default)]
 pub struct Listing {
     pub inputs: Vec<Input>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// The names of files that should be part of the run and could not be opened.
     pub unopened: Vec<String>,
     summaries: Vec<Input>,
+    /// Why the first file that failed did, and else what to do about one that is not read.
+    error: Option<String>,
     advice: Option<String>,
 }
 
@@ -45,7 +48,7 @@ pub fn list(folder: &Path) -> Result<Listing> {
         listing.inputs = std::mem::take(&mut listing.summaries);
     }
     if listing.inputs.is_empty() {
-        if let Some(problem) = listing.warnings.into_iter().next().or(listing.advice) {
+        if let Some(problem) = listing.error.or(listing.advice) {
             bail!(problem);
         }
         bail!(
@@ -54,7 +57,7 @@ pub fn list(folder: &Path) -> Result<Listing> {
             folder.display()
         );
     }
-    listing.check_subfolders(folder);
+
     Ok(listing)
 }
 
@@ -76,12 +79,19 @@ fn is_counter_pass(folder: &Path) -> bool {
 
 impl Listing {
     fn enter(&mut self, folder: &Path) -> Vec<PathBuf> {
-        entries(folder).map_err(|error| self.lose(folder, format!("{error:#}"))).unwrap_or_default()
+        entries(folder)
+            .map_err(|error| self.lose(folder, anyhow!("{}", error.root_cause())))
+            .unwrap_or_default()
     }
 
-    fn lose(&mut self, path: &Path, problem: String) {
+    fn lose(&mut self, path: &Path, error: anyhow::Error) {
         self.unopened.push(name(path).into());
-        self.warnings.push(problem);
+        self.warn(path, error, Problem::Unreadable);
+    }
+
+    fn warn(&mut self, path: &Path, error: anyhow::Error, problem: fn(String) -> Problem) {
+        self.error.get_or_insert(format!("{}: {error:#}", path.display()));
+        self.warnings.push(problem(format!("{error:#}")).in_file(path));
     }
 
     fn examine(&mut self, path: &Path, neighbours: &[PathBuf]) {
@@ -92,7 +102,7 @@ impl Listing {
         if !path.is_file() || is_packed_copy || is_being_written {
             return;
         }
-        let problem = |error: anyhow::Error| format!("{}: {error:#}", path.display());
+
         match Source::open(path).and_then(|source| recognise::file(source, Found::InFolder)) {
             Ok(Verdict::Readable(input)) if input.format == Format::Summary => {
                 self.summaries.push(input)
@@ -104,32 +114,15 @@ impl Listing {
                 Ok(input) => self.inputs.push(input),
                 // `nsys stats` names its tables after the report.
                 Err(_) if report == Report::Systems && has_tables(path, neighbours) => {}
-                Err(error) if report == Report::Systems => self.lose(path, problem(error)),
+                Err(error) if report == Report::Systems => self.lose(path, error),
                 // Counters only add to a run.
-                Err(error) => self.warnings.push(problem(error)),
+                Err(error) => self.warn(path, error, Problem::UnreadableExtra),
             },
             Ok(Verdict::Advice(advice)) => {
                 self.advice.get_or_insert(format!("{}: {advice}", path.display()));
             }
             Ok(Verdict::Foreign) => {}
-            Err(error) => self.lose(path, problem(error)),
-        }
-    }
-
-    fn check_subfolders(&mut self, folder: &Path) {
-        let mut used: Vec<_> = (self.inputs.iter())
-            .filter_map(|input| input.source.path.parent())
-            .filter(|parent| *parent != folder && !is_counter_pass(parent))
-            .collect();
-        used.dedup();
-        if let [first, _, ..] = used[..] {
-            self.warnings.push(format!(
-                "{}: {} folders below it are read as the ranks of one run; name one, such as {}, \
-                 if they are separate runs",
-                folder.display(),
-                used.len(),
-                first.strip_prefix(folder).unwrap_or(first).display()
-            ));
+            Err(error) => self.lose(path, error),
         }
     }
 }

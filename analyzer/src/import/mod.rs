@@ -26,6 +26,7 @@ pub mod table;
 mod text;
 
 pub use format::SUMMARY_MARK;
-pub use origin::KERNEL_TABLE_TOOL;
+pub use origin::{KERNEL_TABLE_TOOL, ROCPROF_TOOL};
 pub use part::Part;
+pub use recognise::Holding;
 pub use run::Run;

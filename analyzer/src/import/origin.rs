@@ -54,3 +54,4 @@ pub struct Content {
 
 /// What a process from a kernel table gives as its tool.
 pub const KERNEL_TABLE_TOOL: &str = "kernel table";
+pub const ROCPROF_TOOL: &str = "rocprof";

@@ -9,7 +9,7 @@ use super::capture::Capture;
 use super::format::{Format, Input};
 use super::progress::Meter;
 use super::source;
-use crate::trace::Sink;
+use crate::trace::{Problem, Sink};
 
 pub struct Part<'a> {
     /// At least one, with at least one file.
@@ -66,27 +66,26 @@ impl<'a> Part<'a> {
             capture.next_group();
             for (index, (input, meter)) in group.iter().zip(&mut meters).enumerate() {
                 let Err(error) = input.read(meter, capture) else { continue };
-                let is_fatal = self.is_alone && !source::is_cut_short(&error);
-                let error = error.context(input.source.path.display().to_string());
-                if is_fatal {
+                let path = &input.source.path;
+                let (cause, is_cut_short) = (format!("{error:#}"), source::is_cut_short(&error));
+                let error = error.context(path.display().to_string());
+                if self.is_alone && !is_cut_short {
                     return Err(error);
                 }
                 // A file that only repeats the first one's kernels is no loss.
-                if index == 0 || !input.content.has_kernels {
+                let problem = if index == 0 || !input.content.has_kernels {
                     capture.mark_incomplete();
-                }
-                failures.push(error);
+                    Problem::Unreadable(cause)
+                } else {
+                    Problem::UnreadableExtra(cause)
+                };
+                failures.push((error, problem.in_file(path)));
             }
         }
         if !failures.is_empty() && !capture.has_results() {
-            return Err(failures.remove(0));
+            return Err(failures.remove(0).0);
         }
-        failures.iter().for_each(|failure| capture.warn(Self::loss(failure)));
+        failures.into_iter().for_each(|(_, warning)| capture.pass_on(warning));
         Ok(())
-    }
-
-    /// The warning for a file that failed.
-    pub fn loss(failure: &anyhow::Error) -> String {
-        format!("{failure:#}; the run lacks what could not be read")
     }
 }

@@ -14,6 +14,11 @@ pub fn folder(parent: &Path, number: u32) -> PathBuf {
     parent.join(format!("{PREFIX}{number:03}"))
 }
 
+/// Where `bench` puts the run that is not timed and has content hashes.
+pub fn warm_up_folder(parent: &Path) -> PathBuf {
+    parent.join("warm-up")
+}
+
 /// In order; none if `path` is a file.
 pub fn within(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {

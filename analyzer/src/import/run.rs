@@ -10,36 +10,51 @@ use super::format::{Format, Input};
 use super::origin::Rank;
 use super::part::Part;
 use super::{folder, native, recognise, repeats};
-use crate::trace::{Catalog, Sink};
+use crate::trace::{Catalog, Problem, Sink, Warning};
 
 /// It can be read any number of times, with the same ids each time.
 #[derive(Debug, Default)]
 pub struct Run {
     /// Each group describes the same processes, with its best source first.
     groups: Vec<Vec<Input>>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// The names of the files in its folder that could not even be opened.
     pub unopened: Vec<String>,
 }
 
 impl Run {
-    /// The runs at `path`: several in a folder that `record --repeat` wrote, otherwise one.
-    pub fn open_repeats(path: &Path) -> Result<Vec<Run>> {
+    /// One for each folder that `record --repeat` wrote at `path`, after one for any traces beside
+    /// them. Without such folders, just one.
+    pub fn open_each_folder(path: &Path) -> Result<Vec<Run>> {
         let repeats = repeats::within(path)?;
         if repeats.is_empty() {
             return Ok(vec![Self::open_together(&[path.into()])?]);
         }
-        repeats.iter().map(|folder| Self::open(folder)).collect()
+        let mut runs = Vec::new();
+        let warnings = native::recover_leftovers(path);
+        if !native::traces_at(path).is_empty() {
+            runs.push(Self { warnings, ..Self::default() });
+            runs[0].add_folder(path)?;
+        }
+        for folder in repeats {
+            runs.extend(Self::open_each_folder(&folder)?);
+        }
+        Ok(runs)
     }
 
-    /// Of a folder of repeats, this is the first.
+    /// Of a folder of nothing but repeats, the latest. Otherwise all that `path` holds.
     pub fn open(path: &Path) -> Result<Run> {
-        let repeats = repeats::within(path)?;
-        let Some(first) = repeats.first() else { return Self::open_together(&[path.into()]) };
-        let mut run = Self::open(first)?;
-        if let count @ 2.. = repeats.len() {
-            run.warnings
-                .push(format!("{} holds {count} repeats; this is the first", path.display()));
+        let mut runs = Self::open_each_folder(path)?;
+        let repeats = runs.len();
+        let mut run = runs.pop().unwrap_or_default();
+        if repeats > 1 && native::traces_at(path).is_empty() {
+            run.warnings.push(Problem::LatestRepeat { repeats }.in_file(path));
+            return Ok(run);
+        }
+        for other in runs {
+            run.groups.extend(other.groups);
+            run.warnings.extend(other.warnings);
+            run.unopened.extend(other.unopened);
         }
         Ok(run)
     }
@@ -58,13 +73,18 @@ impl Run {
                 let (path, first) = (path.display(), first.display());
                 bail!("{path} holds repeats, which are separate runs; name one, such as {first}");
             }
-            let listing = folder::list(path)?;
-            run.warnings.extend(listing.warnings);
-            run.unopened.extend(listing.unopened);
-            run.groups.extend(folder::group(listing.inputs));
+            run.add_folder(path)?;
         }
         run.groups.extend(folder::group(files));
         Ok(run)
+    }
+
+    fn add_folder(&mut self, path: &Path) -> Result<()> {
+        let listing = folder::list(path)?;
+        self.warnings.extend(listing.warnings);
+        self.unopened.extend(listing.unopened);
+        self.groups.extend(folder::group(listing.inputs));
+        Ok(())
     }
 
     /// Whether `file` is one of its files, however it is spelled. A kernel table beside a better
@@ -80,10 +100,9 @@ impl Run {
 
     /// Refuses a run that has anything but summary files.
     pub fn expect_summaries(&self) -> Result<()> {
-        let about_unopened =
-            |warning: &&String| self.unopened.iter().any(|name| warning.contains(name));
-        if let Some(problem) = self.warnings.iter().find(about_unopened) {
-            bail!("{problem}");
+        let is_unread = |warning: &&Warning| matches!(warning.problem, Problem::Unreadable(_));
+        if let Some(warning) = self.warnings.iter().find(is_unread) {
+            bail!("{warning}");
         }
         self.groups.iter().flatten().try_for_each(|input| {
             let path = input.source.path.display();
@@ -112,7 +131,7 @@ impl Run {
     /// All its events, one process after another.
     pub fn read(&self, sink: &mut dyn Sink) -> Result<Catalog> {
         Capture::run(sink, |capture| {
-            self.warnings.iter().for_each(|warning| capture.warn(warning));
+            self.warnings.iter().for_each(|warning| capture.pass_on(warning.clone()));
             Part::split(&self.groups, usize::MAX)
                 .iter()
                 .try_for_each(|all| all.read_into(capture))?;

@@ -9,6 +9,9 @@ use super::capture::Capture;
 use super::dialect::{self, Reader};
 use super::table::{Header, Line, Lines, Table};
 
+/// In the advice about a table that is no profile, but resembles one.
+pub const NEAR_HEADER: &str = "is nearly a known header";
+
 /// Returns advice about the first output that was recognised and cannot be read.
 pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<Option<String>> {
     let mut lines = Lines::new(text);
@@ -71,9 +74,6 @@ fn advice_on(line: &Line, lines: &mut Lines) -> Result<Option<String>> {
     }
     let header = Header::detect(line, lines, &|header| dialect::nearest(header).is_some())?;
     Ok(header.as_ref().and_then(dialect::nearest).map(|(tool, column)| {
-        format!(
-            "line {} is nearly a known header ({tool}), but the column {column} is missing",
-            line.number
-        )
+        format!("line {} {NEAR_HEADER} ({tool}), but the column {column} is missing", line.number)
     }))
 }

@@ -1,6 +1,7 @@
 //! Starting a program under the collector.
 
 mod cache;
+mod input;
 pub mod limited;
 mod locate;
 mod signals;
@@ -12,8 +13,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+pub use input::Input;
 pub use locate::collector;
-pub use signals::{Ended, end_like, run_to_end};
+pub use signals::{Ended, end_like};
 
 const LIBRARY: &str = "libgpucollect.so";
 

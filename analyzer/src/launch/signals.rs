@@ -6,6 +6,8 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::ptr::null_mut;
 
+use crate::trace::Exit;
+
 const FORWARDED: [i32; 6] =
     [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
 
@@ -14,6 +16,27 @@ pub struct Ended {
     pub status: ExitStatus,
     /// Someone asked us to stop, whether or not the program obeyed.
     pub interrupted: bool,
+}
+
+impl Ended {
+    pub fn exit(&self) -> Exit {
+        match self.status.signal() {
+            Some(signal) => Exit::Signal(signal as u8),
+            None => Exit::Status(self.status.code().unwrap_or(1) as u8),
+        }
+    }
+}
+
+/// For starting a thread, which would otherwise take the signals that `run_to_end` waits for.
+pub fn without_signals<T>(start: impl FnOnce() -> T) -> T {
+    let (blocked, mut previous) =
+        (set_of(FORWARDED.into_iter().chain([libc::SIGCHLD])), set_of([]));
+    // SAFETY: the sets are initialised.
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous) };
+    let started = start();
+    // SAFETY: as above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &previous, null_mut()) };
+    started
 }
 
 /// Passes signals on to the program and outlives it, so that its trace can still be finished.

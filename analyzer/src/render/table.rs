@@ -197,6 +197,19 @@ impl Cell {
         value.map_or(Self::Unknown, |value| Self::Integer(value.into(), unit))
     }
 
+    /// A sum over `parts`, as their mean.
+    pub fn per(self, parts: u64) -> Self {
+        let parts = i128::from(parts);
+        match self {
+            Self::Integer(sum, Unit::Count) if sum % parts != 0 && sum < 100 * parts => {
+                Self::Real(sum as f64 / parts as f64, Unit::Number)
+            }
+            Self::Integer(sum, unit) => Self::Integer((sum + parts / 2) / parts, unit),
+            Self::Real(sum, unit) => Self::Real(sum / parts as f64, unit),
+            other => other,
+        }
+    }
+
     pub fn good(self) -> Self {
         Self::Good(Box::new(self))
     }

@@ -130,13 +130,33 @@ impl Durations {
         index
     }
 
-    fn absorb(&mut self, other: &Self) {
+    /// Counts and sums alone, which is far quicker than collecting the histograms too.
+    pub(super) fn totals_only<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let mut together = Self::default();
+        parts.for_each(|part| together.add_totals(part));
+        together
+    }
+
+    /// Takes time that was counted twice out of the sum.
+    pub(super) fn discount(&mut self, ns: u64) {
+        self.sum_ns = self.sum_ns.saturating_sub(ns);
+    }
+
+    fn add_totals(&mut self, other: &Self) {
         add(&mut self.count, other.count);
         add(&mut self.untimed, other.untimed);
         add(&mut self.sum_ns, other.sum_ns);
         add(&mut self.tabled, other.tabled);
         add(&mut self.unbounded, other.unbounded);
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.add_totals(other);
         other.extremes.into_iter().for_each(|extremes| self.widen(extremes));
+        // Most histograms have a few steps, and their sum has hundreds.
+        if other.buckets.len() * 8 < self.buckets.len() {
+            return other.buckets.iter().for_each(|&bucket| _ = self.deposit(bucket));
+        }
         self.buckets.extend(&other.buckets);
         self.buckets.sort_by_key(|bucket| bucket.step);
         self.buckets
@@ -206,14 +226,6 @@ impl Durations {
 impl Merge for Durations {
     fn merge(&mut self, other: Self) {
         self.absorb(&other);
-    }
-}
-
-impl<'a> FromIterator<&'a Durations> for Durations {
-    fn from_iter<I: IntoIterator<Item = &'a Durations>>(parts: I) -> Self {
-        let mut together = Self::default();
-        parts.into_iter().for_each(|part| together.absorb(part));
-        together
     }
 }
 

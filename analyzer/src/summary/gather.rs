@@ -9,9 +9,10 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::build::{self, Fit};
+use super::jobs::{self, Found, Job};
 use super::{Merge, Summary, Window, relay, stored};
 use crate::import::Part;
-use crate::trace::{Process, Sink, Span};
+use crate::trace::{Problem, Process, Sink, Span};
 
 /// Each thread holds a few megabytes, and a login node's hundred cores are not ours.
 const MOST_THREADS: usize = 16;
@@ -25,8 +26,7 @@ const LONGEST_CHAIN: usize = 16;
 pub struct Gathered {
     pub summary: Summary,
     pub fit: Fit,
-    /// Each process with its lifetime and the number of its part.
-    pub origins: Vec<(Process, Option<Span>, usize)>,
+    pub origins: Vec<Origin>,
     /// Of the parts that are summary files.
     pub stored_windows: BTreeSet<Window>,
     pub has_events: bool,
@@ -34,6 +34,29 @@ pub struct Gathered {
     pub loss: Option<anyhow::Error>,
     /// The first error that ends the command. Stopping at once would make it depend on timing.
     failure: Option<anyhow::Error>,
+}
+
+/// Where a process was found.
+pub struct Origin {
+    pub process: Process,
+    lifetime: Option<Span>,
+    pub part: usize,
+    pub file: String,
+}
+
+impl Gathered {
+    /// Their members are indices into `origins`.
+    pub fn jobs(&self) -> Vec<Job> {
+        jobs::tell_apart(self.origins.iter().map(|Origin { process, lifetime, part, file }| {
+            Found { process, lifetime: *lifetime, source: (*part, file) }
+        }))
+    }
+
+    pub fn is_one_file(&self) -> bool {
+        self.origins
+            .array_windows()
+            .all(|[one, next]| one.part == next.part && (one.file == next.file || !self.has_events))
+    }
 }
 
 impl Merge for Gathered {
@@ -88,7 +111,13 @@ impl Reader<'_> {
             None => self.summarize(part, &name)?,
         };
         let rows = gathered.summary.processes.iter();
-        gathered.origins = rows.map(|row| (row.process.clone(), row.lifetime, number)).collect();
+        gathered.origins = (rows.map(|row| Origin {
+            process: row.process.clone(),
+            lifetime: row.lifetime,
+            part: number,
+            file: part.path().with_file_name(&row.file).display().to_string(),
+        }))
+        .collect();
         Ok(gathered)
     }
 
@@ -104,13 +133,17 @@ impl Reader<'_> {
         match loss.into_inner() {
             Some(loss) if part.is_alone => return Err(loss),
             Some(loss) => {
-                gathered.summary.warnings.insert(Part::loss(&loss));
+                let causes: Vec<_> = loss.chain().skip(1).map(ToString::to_string).collect();
+                gathered
+                    .summary
+                    .warnings
+                    .insert(Problem::Unreadable(causes.join(": ")).in_file(part.path()));
                 gathered.summary.unread.insert(part.file_name());
                 gathered.loss = Some(loss);
             }
             None => (gathered.summary, gathered.fit) = built?,
         }
-        gathered.summary.processes.iter_mut().for_each(|row| row.file = part.file_name());
+
         Ok(gathered)
     }
 

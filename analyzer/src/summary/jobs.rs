@@ -3,12 +3,12 @@
 //! An id alone is not enough: MPICH and a plain preload give none, and an allocation's covers every
 //! launch in it. docs/ranks.md states the rules for users.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
 use gpucollect_format::launcher::is_recording;
 
 use super::process::unix_lifetime;
+use crate::import::ROCPROF_TOOL;
 use crate::trace::{Process, Span};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,13 +18,14 @@ pub struct Job {
     /// The places of its processes, the earliest first.
     pub members: Vec<usize>,
     pub start_unix_ns: Option<u64>,
-    /// Its programs ran one after another, and nothing says that they belong together.
-    pub is_doubtful: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum JobChoice {
+    /// Their sum is one run.
     All,
+    /// Each is a repeat, whatever its build and command.
+    Each,
     Last,
     Named(String),
 }
@@ -33,27 +34,20 @@ impl From<&str> for JobChoice {
     fn from(text: &str) -> Self {
         match text {
             "all" => Self::All,
+            "each" => Self::Each,
             "last" => Self::Last,
             _ => Self::Named(text.into()),
         }
     }
 }
 
-impl JobChoice {
-    /// `None` for all of them.
-    pub(super) fn among<'a>(&self, jobs: &'a [Job], run: &str) -> Result<Option<&'a Job>> {
-        Ok(match self {
-            Self::All => None,
-            Self::Last if jobs.len() > 1 && jobs.iter().any(|job| job.start_unix_ns.is_none()) => {
-                bail!("{run}: its files do not say which job was last; name one of {}", names(jobs))
-            }
-            Self::Last => jobs.last(),
-            Self::Named(name) => match jobs.iter().find(|job| job.name == *name) {
-                None => bail!("{run}: no job named {name:?}; it holds {}", names(jobs)),
-                found => found,
-            },
-        })
-    }
+/// A process, and where it was found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Found<'a> {
+    pub process: &'a Process,
+    pub lifetime: Option<Span>,
+    /// The number of its part of the run, and its file's name or path.
+    pub source: (usize, &'a str),
 }
 
 /// "2 jobs (77.0, 77.1)"
@@ -66,8 +60,11 @@ pub fn names(jobs: &[Job]) -> String {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Member<'a> {
+    /// On a clock that it shares with the other processes.
     ran: Option<Span>,
     process: &'a Process,
+    source: (usize, &'a str),
+    rank: Option<u32>,
     place: usize,
 }
 
@@ -76,23 +73,19 @@ struct Member<'a> {
 struct Draft<'a> {
     members: Vec<Member<'a>>,
     by_rank: BTreeMap<Option<u32>, Vec<Member<'a>>>,
+    sources: BTreeSet<(usize, &'a str)>,
     end_ns: u64,
     /// The members from here on came after all the earlier ones had ended.
     after_pause: usize,
-    is_doubtful: bool,
 }
 
-/// By start. Each process comes with its lifetime.
-pub fn tell_apart<'a>(processes: impl Iterator<Item = (&'a Process, Option<Span>)>) -> Vec<Job> {
-    let member = |(place, (process, lifetime))| Member {
-        ran: unix_lifetime(process, lifetime),
-        process,
-        place,
-    };
-    let mut members: Vec<_> = processes.enumerate().map(member).collect();
+/// By start.
+pub fn tell_apart<'a>(processes: impl Iterator<Item = Found<'a>>) -> Vec<Job> {
+    let mut members: Vec<_> = processes.enumerate().map(Member::new).collect();
     // A trace that lost its process record could be of any job, and is no sign of another.
-    members.retain(|member| member.process.trace_id.is_none() || member.process.pid.is_some());
+    members.retain(|member| member.is_imported() || member.process.pid.is_some());
     members.sort_unstable();
+
     let mut by_launch = BTreeMap::<_, Vec<Draft>>::new();
     for member in members {
         let drafts = by_launch.entry((&member.process.job, member.process.ranks)).or_default();
@@ -102,8 +95,9 @@ pub fn tell_apart<'a>(processes: impl Iterator<Item = (&'a Process, Option<Span>
             (*at == latest || !draft.ended_before(&member)) && draft.admits(&member)
         });
         // Of equals the earliest, so that ranks with no times fill one job after another.
-        let best = (open.rev())
-            .max_by_key(|(_, draft)| draft.members[0].process.command == member.process.command);
+        let best = (open.rev()).max_by_key(|(_, draft)| {
+            draft.members[0].process.command_id == member.process.command_id
+        });
         let at = best.map(|(at, _)| at).unwrap_or(drafts.len());
         if at == drafts.len() {
             let early_ranks = drafts.last_mut().and_then(|last| last.give_up_to(&member));
@@ -111,6 +105,7 @@ pub fn tell_apart<'a>(processes: impl Iterator<Item = (&'a Process, Option<Span>
         }
         drafts[at].add(member);
     }
+
     let mut drafts: Vec<_> = by_launch.into_values().flatten().collect();
     drafts.sort_unstable_by_key(|draft| draft.members[0]);
     let mut uses = BTreeMap::<_, usize>::new();
@@ -121,57 +116,91 @@ pub fn tell_apart<'a>(processes: impl Iterator<Item = (&'a Process, Option<Span>
         Job {
             name: id.unwrap_or_else(|| format!("run-{number}")),
             members: draft.members.iter().map(|member| member.place).collect(),
-            start_unix_ns: ran.map(|span| span.start_ns),
-            is_doubtful: draft.is_doubtful,
+            start_unix_ns: ran
+                .filter(|_| process.epoch_unix_ns.is_some())
+                .map(|span| span.start_ns),
         }
     };
     drafts.iter().zip(1..).map(job).collect()
 }
 
-impl Member<'_> {
-    /// Whether it belongs with the earlier processes of its rank, however late it started.
-    fn is_tied_to(&self, peers: &[Member]) -> bool {
+/// `rank3.csv`, `out/rank_3/results.csv`
+fn rank_in_path(path: &str) -> Option<u32> {
+    path.rsplit('/').take(2).find_map(|name| {
+        let name = name.to_ascii_lowercase();
+        let (before, after) = name.rsplit_once("rank")?;
+        let digits = after.trim_start_matches(['-', '_', '.']);
+        let digits = digits.split(|letter: char| !letter.is_ascii_digit()).next()?;
+        digits.parse().ok().filter(|_| !before.ends_with(char::is_alphanumeric))
+    })
+}
+
+/// rocprofv3 names its files `PID_…`.
+fn pid_in_name(path: &str) -> Option<u32> {
+    path.rsplit('/').next()?.split_once('_')?.0.parse().ok()
+}
+
+impl<'a> Member<'a> {
+    fn new((place, Found { process, lifetime, source }): (usize, Found<'a>)) -> Self {
+        let mut member = Self {
+            ran: unix_lifetime(process, lifetime),
+            process,
+            source,
+            rank: process.rank,
+            place,
+        };
+        if member.is_imported() {
+            member.rank = member.rank.or_else(|| rank_in_path(source.1));
+            // Its clock counts from the boot, so processes whose times overlap ran together.
+            if process.tool == ROCPROF_TOOL && member.pid().is_some() {
+                member.ran = member.ran.or(lifetime);
+            }
+        }
+        member
+    }
+
+    fn is_imported(&self) -> bool {
+        self.process.trace_id.is_none()
+    }
+
+    fn pid(&self) -> Option<u32> {
+        self.process.pid.or_else(|| pid_in_name(self.source.1))
+    }
+
+    fn is_exec_of(&self, peer: &Self) -> bool {
         /// A pid that comes back later than this was used again, not kept by `exec`.
         const LONGEST_EXEC_NS: u64 = 2_000_000_000;
-        let Process { host, pid, rank, job, command, forked, .. } = self.process;
-        let is_exec_of = |peer: &Member| {
-            let pause_ns =
-                peer.ran.zip(self.ran).map(|(old, new)| new.start_ns.checked_sub(old.end_ns));
-            (host, pid) == (&peer.process.host, &peer.process.pid)
-                && pid.is_some()
-                && pause_ns.flatten().is_some_and(|ns| ns < LONGEST_EXEC_NS)
-        };
-        // Without a rank or a command line, there is nothing to tell runs apart by.
-        *forked
-            || rank.is_none() && (command.is_empty() || job.as_deref().is_some_and(is_recording))
-            || peers.iter().any(is_exec_of)
+        let Process { host, pid, .. } = self.process;
+        let pause_ns =
+            peer.ran.zip(self.ran).map(|(old, new)| new.start_ns.checked_sub(old.end_ns));
+        (host, pid) == (&peer.process.host, &peer.process.pid)
+            && pid.is_some()
+            && !self.is_imported()
+            && pause_ns.flatten().is_some_and(|ns| ns < LONGEST_EXEC_NS)
+    }
+
+    fn is_copy_of(&self, peer: &Self) -> bool {
+        peer.process == self.process
+            && (!self.is_imported() || (peer.ran, peer.pid()) == (self.ran, self.pid()))
     }
 }
 
 impl<'a> Draft<'a> {
     fn add(&mut self, member: Member<'a>) {
-        let peers = self.by_rank.get(&None).filter(|_| member.process.rank.is_none());
-        self.is_doubtful |=
-            peers.is_some_and(|peers| !member.is_tied_to(peers)) && self.ended_before(&member);
-        // A parent that leaves no trace may as well have been run twice.
-        self.is_doubtful |= member.process.forked
-            && member.process.job.is_none()
-            && self.members.first().is_some_and(|first| first.process.forked)
-            && self.ended_before(&member);
         if self.ended_before(&member) {
             self.after_pause = self.members.len();
         }
         self.members.push(member);
-        self.by_rank.entry(member.process.rank).or_default().push(member);
+        self.by_rank.entry(member.rank).or_default().push(member);
+        self.sources.insert(member.source);
         self.end_ns = self.end_ns.max(member.ran.map_or(u64::MAX, |span| span.end_ns));
     }
 
     /// The ranks that only filled its gaps, if they prove to have started the job of `new`.
     fn give_up_to(&mut self, new: &Member) -> Option<Self> {
         let (old, late) = self.members.split_at(self.after_pause);
-        let is_other_rank = |late: &Member| {
-            late.process.rank.zip(new.process.rank).is_some_and(|(late, new)| late != new)
-        };
+        let is_other_rank =
+            |late: &Member| late.rank.zip(new.rank).is_some_and(|(late, new)| late != new);
         if old.is_empty() || self.ended_before(new) || !late.iter().all(is_other_rank) {
             return None;
         }
@@ -190,29 +219,36 @@ impl<'a> Draft<'a> {
 
     fn admits(&self, new: &Member) -> bool {
         let process = new.process;
-        let Some(peers) = self.by_rank.get(&process.rank) else { return true };
+        if self.sources.contains(&new.source) {
+            return true;
+        }
+        let peers = self.by_rank.get(&new.rank).map_or(&[][..], Vec::as_slice);
         // Copies of one file start at the same moment, so they follow each other.
-        let is_copy = |peer: &Member| {
-            peer.process == process
-                && (process.trace_id.is_some() || new.ran.is_some() && peer.ran == new.ran)
-        };
-        if peers.last().is_some_and(is_copy) {
+        if peers.last().is_some_and(|peer| new.is_copy_of(peer)) {
             return false;
         }
-        let is_same_command = |peer: &Member| peer.process.command == process.command;
-        if new.is_tied_to(peers) {
-            true
-        } else if process.rank.is_some() {
+        if peers.iter().any(|peer| new.is_exec_of(peer)) {
+            return true;
+        }
+        match (new.rank, peers.first()) {
+            (Some(_), None) => true,
             // A rank may start a helper, but nothing else can hold its place.
-            let owner = &peers[0];
-            let is_helper =
-                owner.ran.zip(new.ran).is_some_and(|(owner, new)| new.start_ns < owner.end_ns);
-            is_helper
-                && process.job.is_some()
-                && owner.process.host == process.host
-                && !is_same_command(owner)
-        } else {
-            !(self.ended_before(new) && peers.iter().any(is_same_command))
+            (Some(_), Some(owner)) => {
+                let is_helper =
+                    owner.ran.zip(new.ran).is_some_and(|(owner, new)| new.start_ns < owner.end_ns);
+                process.forked
+                    || is_helper
+                        && process.job.is_some()
+                        && owner.process.host == process.host
+                        && owner.process.command_id != process.command_id
+            }
+            (None, _) if process.job.as_deref().is_some_and(is_recording) => true,
+            // A forked child keeps the clock that its parent started, traced or not.
+            (None, _) if process.forked => process.epoch_unix_ns < Some(self.end_ns),
+            // Only having run at the same time shows that they belong together.
+            (None, _) => {
+                new.ran.is_some() && self.members[0].ran.is_some() && !self.ended_before(new)
+            }
         }
     }
 }

@@ -102,14 +102,3 @@ pub fn ranges_without(numbers: impl Iterator<Item = u32>, end: u64) -> Vec<[u64;
     }
     ranges
 }
-
-/// `0, 4–6`, cut short if there are many.
-pub fn number_ranges(ranges: &[[u64; 2]]) -> String {
-    const SHOWN: usize = 8;
-    let range = |&[first, last]: &[u64; 2]| match first == last {
-        true => first.to_string(),
-        false => format!("{first}–{last}"),
-    };
-    let rest = (ranges.len() > SHOWN).then(|| "…".to_owned());
-    ranges.iter().take(SHOWN).map(range).chain(rest).collect::<Vec<_>>().join(", ")
-}

@@ -10,8 +10,11 @@ pub mod jobs;
 mod kernel;
 mod labels;
 mod partition;
+mod problems;
 mod process;
+mod proof;
 mod relay;
+mod repeats;
 mod request;
 mod shards;
 pub mod stored;
@@ -32,13 +35,15 @@ pub use jobs::{Job, JobChoice};
 pub use kernel::*;
 pub use labels::*;
 pub use partition::*;
+pub use problems::process_problems;
 pub use process::*;
-pub use request::{Request, of};
+pub use repeats::{Mismatch, Provenance};
+pub use request::Request;
 pub use shards::{Shard, Shards};
 pub use timeline::*;
 pub use window::Window;
 
-use crate::trace::{CallKind, Discarded, Kernel, Observed, Site, TransferKind};
+use crate::trace::{CallKind, Discarded, Kernel, Observed, Site, TransferKind, Warning};
 
 /// An aggregate that can take in another of its kind.
 pub trait Merge {
@@ -69,14 +74,13 @@ pub struct Summary {
     /// Inclusive times: calls nest, and enclose the kernels and copies they wait for.
     pub calls: BTreeMap<(CallKind, Site), Durations>,
     pub regions: BTreeMap<Site, Durations>,
-    pub warnings: BTreeSet<String>,
+    /// What reading its files showed. `problems` has these and all the rest.
+    pub warnings: BTreeSet<Warning>,
     /// The names of files of the run that gave nothing.
     pub unread: BTreeSet<String>,
     pub shards: Shards,
     /// Only summaries of the same window merge.
     pub window: Window,
-    /// The user asked for the sum of whatever jobs it holds. This is not stored.
-    pub sums_all_jobs: bool,
 }
 
 impl Merge for Summary {
@@ -132,12 +136,11 @@ impl Summary {
 
     /// By start. Their members are indices into `processes`.
     pub fn jobs(&self) -> Vec<Job> {
-        jobs::tell_apart(self.processes.iter().map(|row| (&row.process, row.lifetime)))
-    }
-
-    /// Whether it sums several jobs, and nobody asked for that.
-    pub fn mixes_jobs(&self) -> bool {
-        !self.sums_all_jobs && self.jobs().len() > 1
+        jobs::tell_apart(self.processes.iter().map(|row| jobs::Found {
+            process: &row.process,
+            lifetime: row.lifetime,
+            source: (0, &row.file),
+        }))
     }
 
     /// What any process could see.
@@ -153,16 +156,17 @@ impl Summary {
     }
 
     pub fn totals(&self) -> RunTotals {
-        let kernels = self.kernels.values().map(|stats| &stats.durations).collect::<Durations>();
+        let kernels = Durations::totals_only(self.kernels.values().map(|stats| &stats.durations));
         let kernels = (kernels.count > 0 || self.observed().kernels).then_some(kernels);
         let wall_ns = self.wall_ns();
         let busy: Option<Vec<_>> = self.timed_processes().map(|row| row.device_busy_ns).collect();
-        let device_busy_ns = wall_ns.and(busy).map(|busy| self.per_run(saturating_sum(busy)));
+        let device_busy_ns =
+            wall_ns.and(busy).map(|busy| self.averaging().apply(saturating_sum(busy)));
         RunTotals {
             launches: kernels.as_ref().map(|kernels| kernels.count),
             wall_ns,
             kernel_ns: kernels.and_then(|kernels| kernels.total_ns()),
-            transfer_ns: self.copies().and_then(|copies| copies.durations.total_ns()),
+            transfer_ns: self.copy_ns(),
             device_busy_ns,
             utilization: device_busy_ns.zip(wall_ns).and_then(|(busy, wall)| share(busy, wall)),
         }
@@ -191,30 +195,55 @@ impl Summary {
         self.transfers_of(&COPY_KINDS)
     }
 
+    /// The time of `copies`, without merging their histograms.
+    fn copy_ns(&self) -> Option<u64> {
+        let Observed { host_to_device, device_to_host, device_to_device, .. } = self.observed();
+        let copies = self.transfers.iter().filter(|(key, _)| COPY_KINDS.contains(&key.kind));
+        let copies = Durations::totals_only(copies.map(|(_, stats)| &stats.durations));
+        let is_seen = copies.count > 0 || host_to_device || device_to_host || device_to_device;
+        copies.total_ns().filter(|_| is_seen)
+    }
+
     /// The longest of processes that ran side by side, summed over those that ran in turn.
     pub fn wall_ns(&self) -> Option<u64> {
         elapsed_ns(&self.timed_processes().collect::<Vec<_>>())
     }
 
-    /// Where the wall time went. The parts add up to `wall_ns` exactly.
+    /// Where the wall time went, in the mean rank. The parts add up to `wall_ns` exactly.
     pub fn partition(&self) -> Option<Partition> {
         let wall_ns = self.wall_ns()?;
         let mut sum = Partition::default();
         self.processes.iter().filter_map(|row| row.partition).for_each(|part| sum.merge(part));
-        Some(sum.scaled_to(wall_ns))
+        let mut mean = sum.scaled_to(self.averaging().apply(sum.total_ns()));
+        // A rank that ends early waits for the others.
+        mean[Activity::Waiting] += wall_ns.saturating_sub(mean.total_ns());
+        Some(mean)
     }
 
-    /// Turns a time summed over processes into its part of the run's wall time.
-    pub fn per_run(&self, summed_ns: u64) -> u64 {
-        let all = saturating_sum(self.processes.iter().filter_map(ProcessRow::wall_ns));
-        match self.wall_ns() {
-            Some(wall_ns) if all > 0 => scale(summed_ns, wall_ns, all),
-            _ => summed_ns,
-        }
+    /// How many ranks, or else processes with kernels, ran at once. At least 1.
+    pub fn side_by_side(&self) -> u64 {
+        side_by_side(&self.timed_processes().collect::<Vec<_>>()).max(1) as u64
+    }
+
+    pub fn averaging(&self) -> Averaging {
+        let all_ns = saturating_sum(self.processes.iter().filter_map(ProcessRow::wall_ns));
+        let (wall_ns, count) = (self.wall_ns().unwrap_or(0), self.side_by_side());
+        // Helpers that ran beside a rank share its wall time with it.
+        if all_ns / count > wall_ns { Averaging(wall_ns, all_ns) } else { Averaging(1, count) }
     }
 
     fn timed_processes(&self) -> impl Iterator<Item = &ProcessRow> {
         self.processes.iter().filter(|row| row.partition.is_some())
+    }
+}
+
+/// Turns a time that is summed over a run's processes into its part of the run's wall time.
+#[derive(Debug, Clone, Copy)]
+pub struct Averaging(u64, u64);
+
+impl Averaging {
+    pub fn apply(self, summed_ns: u64) -> u64 {
+        scale(summed_ns, self.0, self.1)
     }
 }
 

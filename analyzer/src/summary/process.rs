@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Partition, Subject, Tally, Timeline};
-use crate::trace::{DeviceProperties, Discarded, Kernel, Observed, Process, Span};
+use crate::trace::{
+    DeviceProperties, Discarded, Exit, Kernel, Observed, Process, ProcessEnd, Span,
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ProcessRow {
@@ -15,6 +17,7 @@ pub struct ProcessRow {
     pub dropped: u64,
     pub discarded: Discarded,
     pub incomplete: bool,
+    pub exit: Option<Exit>,
     pub observed: Observed,
     pub kernels: Tally,
     pub copies: Tally,
@@ -29,6 +32,23 @@ pub struct ProcessRow {
 }
 
 impl ProcessRow {
+    /// With none of its events.
+    pub fn ended(process: Process, end: &ProcessEnd) -> Self {
+        let &ProcessEnd { lifetime, dropped, discarded, incomplete, exit, observed, .. } = end;
+        let file = end.file.clone();
+        Self {
+            process,
+            file,
+            lifetime,
+            dropped,
+            discarded,
+            incomplete,
+            exit,
+            observed,
+            ..Self::default()
+        }
+    }
+
     pub fn wall_ns(&self) -> Option<u64> {
         self.partition.map(|partition| partition.total_ns())
     }
@@ -66,9 +86,9 @@ impl ProcessRow {
             && (self.process.trace_id.is_some() || undrawn(self) == undrawn(other))
     }
 
-    /// Events are missing, for whatever reason.
+    /// Events are missing, or it did not do all its work.
     pub fn lacks_events(&self) -> bool {
-        self.incomplete || self.dropped > 0
+        self.incomplete || self.dropped > 0 || self.exit.is_some_and(|exit| exit != Exit::Status(0))
     }
 }
 
@@ -76,6 +96,27 @@ impl ProcessRow {
 pub(super) fn unix_lifetime(process: &Process, lifetime: Option<Span>) -> Option<Span> {
     let (epoch, Span { start_ns, end_ns }) = process.epoch_unix_ns.zip(lifetime)?;
     Some(Span { start_ns: epoch.saturating_add(start_ns), end_ns: epoch.saturating_add(end_ns) })
+}
+
+pub(super) fn side_by_side(rows: &[&ProcessRow]) -> usize {
+    let ranks: BTreeSet<_> = rows.iter().filter_map(|row| row.process.rank).collect();
+    let launching = rows.iter().filter(|row| row.kernels.count > 0);
+    let spans: Option<Vec<_>> =
+        launching.clone().map(|row| unix_lifetime(&row.process, row.lifetime)).collect();
+    match spans {
+        _ if !ranks.is_empty() => ranks.len(),
+        None => launching.count(),
+        Some(spans) => {
+            let mut steps: Vec<_> =
+                spans.iter().flat_map(|it| [(it.start_ns, 1), (it.end_ns, -1)]).collect();
+            steps.sort_unstable();
+            let running = steps.iter().scan(0isize, |running, (_, step)| {
+                *running += step;
+                Some(*running)
+            });
+            running.max().unwrap_or(0).unsigned_abs()
+        }
+    }
 }
 
 /// The longest of processes that ran side by side, summed over those that ran in turn.

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 
 use super::Merge;
-use super::labels::{number_ranges, ranges_without};
+use super::labels::ranges_without;
+use crate::units::number_ranges;
 
 /// Every `count`th file of a run in order of name, from number `index` on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use crate::trace::Warning;
 use crate::units::counted;
 
 /// With the file's name for its path, which depends on where the command ran.
@@ -21,10 +22,10 @@ pub(super) fn without_folders(warning: &str) -> String {
 }
 
 /// Few enough to read, even if each of thousands of ranks has its own.
-pub fn condensed<'a>(warnings: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+pub fn condensed<'a>(warnings: impl IntoIterator<Item = &'a Warning>) -> Vec<String> {
     const MOST_ALIKE: usize = 3;
-    let mut by_cause = BTreeMap::<String, Vec<(usize, &String)>>::new();
-    for (place, warning) in warnings.into_iter().enumerate() {
+    let mut by_cause = BTreeMap::<String, Vec<(usize, String)>>::new();
+    for (place, warning) in warnings.into_iter().map(Warning::to_string).enumerate() {
         let cause = warning.split_once(": ").map_or(warning.as_str(), |(_, cause)| cause);
         let wording = cause.chars().filter(|letter| letter.is_alphabetic()).collect();
         by_cause.entry(wording).or_default().push((place, warning));
@@ -35,7 +36,7 @@ pub fn condensed<'a>(warnings: impl IntoIterator<Item = &'a String>) -> Vec<Stri
             let others = counted(alike.len() as u64 - 1, "other file", "other files");
             kept.insert(alike[0].0, format!("{} (and likewise {others})", alike[0].1));
         } else {
-            kept.extend(alike.into_iter().map(|(place, warning)| (place, warning.clone())));
+            kept.extend(alike);
         }
     }
     kept.into_values().collect()

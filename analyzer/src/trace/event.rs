@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CallKind, Counters, Device, DeviceId, KernelId, MemoryKind, Process, ProcessEnd, SiteId,
-    TransferKind,
+    TransferKind, Warning,
 };
 
 /// Everything but a warning lies between a `Process` and its `ProcessEnd`; processes never interleave.
@@ -22,7 +22,7 @@ pub enum Event {
     /// Hardware counters. They enrich a kernel and add no launches or time.
     Counters(Box<Counters>),
     ProcessEnd(ProcessEnd),
-    Warning(String),
+    Warning(Box<Warning>),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -6,13 +6,16 @@ mod catalog;
 mod device;
 mod event;
 mod metric;
+mod problem;
 mod process;
 
 pub use catalog::*;
 pub use device::*;
 pub use event::*;
+pub use gpucollect_format::definition::{Exit, Recording};
 pub use gpucollect_format::vocabulary::{CallKind, MemoryKind, Model, TransferKind, Vendor};
 pub use metric::*;
+pub use problem::*;
 pub use process::*;
 
 /// Receives a run one event at a time. Every id in an event is already in the catalog.
@@ -43,7 +46,7 @@ impl<'a> Feed<'a> {
     }
 
     /// Something the reader of the result must know, such as a damaged block.
-    pub fn warn(&mut self, message: impl Into<String>) {
-        self.push(&Event::Warning(message.into()));
+    pub fn warn(&mut self, warning: Warning) {
+        self.push(&Event::Warning(Box::new(warning)));
     }
 }

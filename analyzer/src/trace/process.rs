@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Span;
+use super::{Exit, Recording, Span};
 
 /// Opens a process. A source that does not tell processes apart is one process.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,7 +15,14 @@ pub struct Process {
     pub ranks: Option<u32>,
     /// The launcher's or scheduler's id for the job.
     pub job: Option<String>,
+    /// Without what might be a secret.
     pub command: Vec<String>,
+    /// Equal for equal command lines, their hidden parts included.
+    pub command_id: Option<u64>,
+    /// For the program and each library: checksums of its file's name and of its build, in order.
+    pub modules: Vec<(u32, u32)>,
+    /// From the `record` or `bench` that ran it.
+    pub recording: Option<Recording>,
     pub runtimes: Vec<Runtime>,
     /// The Unix time at which this process's clock reads 0; it puts processes on one time line.
     pub epoch_unix_ns: Option<u64>,
@@ -36,6 +43,11 @@ pub struct Runtime {
 pub struct ProcessEnd {
     /// From start to exit, or the captured range. A summary table has none.
     pub lifetime: Option<Span>,
+    /// The name of its best file, without the folder.
+    pub file: String,
+    pub exit: Option<Exit>,
+    /// While the program waited for the collector to start, which is no part of its time.
+    pub overhead: Option<Span>,
     /// The process's, from a source that tells it only after its events.
     pub epoch_unix_ns: Option<u64>,
     pub dropped: u64,

@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use gpucollect_format::command::{Redacted, redact_stored};
 use gpucollect_format::tuning::{Entry, Target, VERSION};
 use serde::{Deserialize, Serialize};
 
@@ -22,9 +23,12 @@ pub struct Saved {
 struct Searched {
     #[serde(rename = "for")]
     target: Target,
-    /// Other arguments are another problem, whose times cannot be compared.
     #[serde(default)]
     command: Vec<String>,
+    /// Other arguments are another problem, whose times cannot be compared. A file that lacks it
+    /// has the command as it was typed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    command_id: Option<u64>,
     trials: Vec<Trial>,
 }
 
@@ -42,30 +46,35 @@ impl Saved {
                 searches: Vec::new(),
             });
         }
-        let saved: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        let mut saved: Self = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .with_context(|| format!("{name}: not a tuning file, so it is left as it is"))?;
         let version = saved.gpucollect_tuning;
         ensure!(
             version == VERSION,
             "{name}: tuning file version {version} is not the {VERSION} that this gpucollect reads"
         );
+        for searched in saved.searches.iter_mut().filter(|searched| searched.command_id.is_none()) {
+            Redacted { words: searched.command, id: searched.command_id } =
+                redact_stored(&searched.command);
+        }
         Ok(saved)
     }
 
-    pub fn trials(&self, target: &Target, command: &[String]) -> Vec<Trial> {
+    pub fn trials(&self, target: &Target, command: &Redacted) -> Vec<Trial> {
         self.searches
             .iter()
-            .filter(|searched| searched.target == *target && searched.command == command)
+            .filter(|searched| searched.target == *target && searched.command_id == command.id)
             .flat_map(|searched| searched.trials.clone())
             .collect()
     }
 
-    pub fn keep_trials(&mut self, subjects: &[Subject], command: &[String]) {
+    pub fn keep_trials(&mut self, subjects: &[Subject], command: &Redacted) {
         self.searches
             .retain(|searched| subjects.iter().all(|subject| subject.target != searched.target));
         self.searches.extend(subjects.iter().map(|subject| Searched {
             target: subject.target.clone(),
-            command: command.to_vec(),
+            command: command.words.clone(),
+            command_id: command.id,
             trials: subject.trials.clone(),
         }));
     }

@@ -14,6 +14,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use gpucollect_format::command::{Redacted, redact_own};
 use gpucollect_format::tuning::Setting;
 
 use crate::launch::limited;
@@ -39,8 +40,8 @@ pub struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn command(&self) -> Vec<String> {
-        self.program.iter().map(|word| word.to_string_lossy().into_owned()).collect()
+    fn command(&self) -> Redacted {
+        redact_own(self.program)
     }
 }
 

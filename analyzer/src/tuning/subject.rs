@@ -9,6 +9,7 @@ use super::search::Search;
 use super::space;
 use crate::summary::{Configuration, KernelStats, Summary};
 use crate::trace::Kernel;
+use crate::trace::{Harm, Warning};
 
 /// After this many trials that moved nothing, the rest would not either.
 const UNMOVED_TRIALS: usize = 3;
@@ -91,8 +92,15 @@ impl Subject {
         let Some(time_ns) = self.time_ns(run) else {
             return self.reject(setting, "the kernel did not run".into());
         };
-        if self.is_build && run.dropped() > 0 {
-            return self.reject(setting, "it dropped events, so its total would be too low".into());
+        let spoils = |warning: &&Warning| match warning.harm() {
+            // A program may always end so, but a size must not be what makes it.
+            Harm::Run | Harm::Ranks => default.worst_problem(warning.harm()).is_none(),
+            // The median launch does without some of the launches, and a total does not.
+            Harm::Events => self.is_build,
+            Harm::Kernels | Harm::Nothing => false,
+        };
+        if let Some(problem) = run.problems().iter().find(spoils) {
+            return self.reject(setting, problem.problem.to_string());
         }
         let has_moved = |&knob: &Knob| {
             self.kernels.iter().any(|kernel| {

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use crate::import::{Run, native};
 use crate::launch;
 use crate::launch::limited::{self, End};
-use crate::summary::{self, Summary, Window};
+use crate::summary::{Request, Summary, Window};
 use crate::trace::Kernel;
 
 /// A trial hangs if it takes this many times as long as the first run, and this much more.
@@ -108,11 +108,8 @@ impl<'a> Runner<'a> {
         if let Some(failure) = self.check()? {
             return Ok(failure);
         }
-        Ok(Outcome::Ran(Box::new(summary::of(
-            &Run::open(&traces)?,
-            &Window::default(),
-            "the trial",
-        )?)))
+        let whole = Request::whole(Window::default());
+        Ok(Outcome::Ran(Box::new(whole.latest(&Run::open_each_folder(&traces)?, "the trial")?)))
     }
 
     fn check(&self) -> Result<Option<Outcome>> {

@@ -1,6 +1,6 @@
 //! The file header, and the checksummed blocks that follow it. Numbers are little-endian.
 
-use crate::definition::{Definition, Kept, Status};
+use crate::definition::{Definition, Exit, Kept, Status};
 
 pub const MAGIC: &[u8; 8] = b"GPUTRACE";
 /// Rises only when an older reader would misread the file. Only a trace with a size limit needs 2.
@@ -19,6 +19,7 @@ pub(crate) const LZ4: u16 = 1;
 const DEFINITION_BLOCK_BYTES: usize = 16 << 10;
 /// Every status takes the same room, so a full disk cannot refuse the last one.
 const STATUS_BYTES: usize = 32;
+const EXIT_BYTES: usize = 7;
 const KEPT_BYTES: usize = 48;
 const RECORD_HEADER_BYTES: usize = 5;
 /// What `status` and `kept` add to a file.
@@ -91,6 +92,13 @@ impl Blocks {
         self.record_of_size(Some(Definition::Status(status)), STATUS_BYTES);
     }
 
+    /// The last status. The exit shares its room, so that no full disk or cap can refuse it.
+    pub fn closing_status(&mut self, status: Status, exit: Exit) {
+        let mut records = padded(Some(Definition::Status(status)), STATUS_BYTES - EXIT_BYTES);
+        records.extend(padded(Some(Definition::Exit(exit)), EXIT_BYTES));
+        append(&mut self.bytes, [DEFINITIONS, PLAIN], Piece::default(), STATUS_BYTES, &records);
+    }
+
     pub fn kept(&mut self, kept: Kept) {
         self.record_of_size(Some(Definition::Kept(kept)), KEPT_BYTES);
     }
@@ -101,11 +109,7 @@ impl Blocks {
     }
 
     fn record_of_size(&mut self, definition: Option<Definition>, bytes: usize) {
-        let mut record = Vec::new();
-        definition.inspect(|definition| definition.encode(&mut record));
-        record.resize(bytes, 0);
-        let length = (bytes - RECORD_HEADER_BYTES) as u32;
-        record[1..RECORD_HEADER_BYTES].copy_from_slice(&length.to_le_bytes());
+        let record = padded(definition, bytes);
         append(&mut self.bytes, [DEFINITIONS, PLAIN], Piece::default(), bytes, &record);
     }
 
@@ -118,6 +122,15 @@ impl Blocks {
         };
         append(&mut self.bytes, [kind, codec], piece, records.len(), stored);
     }
+}
+
+fn padded(definition: Option<Definition>, bytes: usize) -> Vec<u8> {
+    let mut record = Vec::new();
+    definition.inspect(|definition| definition.encode(&mut record));
+    record.resize(bytes, 0);
+    let length = (bytes - RECORD_HEADER_BYTES) as u32;
+    record[1..RECORD_HEADER_BYTES].copy_from_slice(&length.to_le_bytes());
+    record
 }
 
 fn append(file: &mut Vec<u8>, [kind, codec]: [u16; 2], piece: Piece, plain: usize, stored: &[u8]) {

@@ -70,12 +70,20 @@ definitions! {
     Resolved(Resolved) = 5,
     ClockPair(ClockPair) = 6,
     Status(Status) = 7,
-    /// A warning that the collector gave, which the reader of the trace should see too.
+    /// The collector could not record something, and the reader of the trace should know.
     Warning(String) = 8,
     /// The program stopped recording at this time, so there may be `Pause` events.
     FirstPause(u64) = 9,
     Tunable(crate::tuning::Tunable) = 10,
     Kept(Kept) = 11,
+    /// How the process itself ended.
+    Exit(Exit) = 12,
+    Invocation(Invocation) = 13,
+    Recording(Recording) = 14,
+    /// Like a warning, about something that cost no event.
+    Notice(String) = 15,
+    /// From when to when the program waited for the collector to start.
+    Overhead((u64, u64)) = 16,
 }
 
 fn encode(tag: u8, payload: &impl Serialize, output: &mut Vec<u8>) {
@@ -108,6 +116,30 @@ pub struct Process {
     pub command: Vec<String>,
     /// 0, except in a forked child, which keeps its parent's clock.
     pub start_ns: u64,
+}
+
+/// What tells the runs of one program apart. A trace that has it has a redacted command.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Invocation {
+    pub command_id: Option<u64>,
+    /// For the program and each library: checksums of its file's name and of its build.
+    pub modules: Vec<(u32, u32)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Status(u8),
+    Signal(u8),
+}
+
+/// What `record` or `bench` knows of the command that the process was part of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Recording {
+    /// Random, and shared by the repeats that one call made of one command.
+    pub series: u64,
+    pub repeat: u32,
+    pub exit: Exit,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -183,7 +183,16 @@ events! {
 
     /// From `gpucollect_stop` to `gpucollect_start`.
     Pause = 6 {}
+
+    /// A region that had not ended by `end_ns`. A `Region` with the same start replaces it.
+    OpenRegion = 7 {
+        site: Option<SiteId>,
+        thread: Option<u32>,
+    }
 }
+
+/// While a process runs, only regions that have been open this long get an `OpenRegion`.
+pub const LONG_REGION_NS: u64 = 500_000_000;
 
 /// An event whose start is known and whose fields are not yet decoded.
 #[derive(Debug, Clone, Copy)]

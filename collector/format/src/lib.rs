@@ -3,6 +3,7 @@
 
 pub mod backends;
 pub mod block;
+pub mod command;
 pub mod definition;
 pub mod event;
 mod field;

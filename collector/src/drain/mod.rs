@@ -13,7 +13,7 @@ mod symbols;
 mod writer;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::Builder;
 use std::time::Duration;
@@ -40,6 +40,7 @@ pub struct Drain {
     stop: Flag,
     stopped: Flag,
     closed_ns: AtomicU64,
+    exit_status: AtomicU8,
     /// The program has no thread left.
     orphaned: AtomicBool,
     /// The first reason why events are lost, and the only one that is printed. The writer has no
@@ -65,6 +66,7 @@ impl Drain {
             stop: Flag::default(),
             stopped: Flag::default(),
             closed_ns: AtomicU64::new(0),
+            exit_status: AtomicU8::new(0),
             orphaned: AtomicBool::new(false),
             trouble: OnceLock::new(),
             trouble_told: AtomicBool::new(false),
@@ -91,7 +93,8 @@ impl Drain {
         Ok(drain)
     }
 
-    pub fn close(&self) {
+    pub fn close(&self, exit_status: u8) {
+        self.exit_status.store(exit_status, SeqCst);
         self.closed_ns.store(clock::now(), SeqCst);
         self.stop.raise();
         if !self.stopped.wait(CLOSE_WAIT) {

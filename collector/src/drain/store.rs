@@ -4,7 +4,7 @@ use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 
 use gpucollect_format::block::Blocks;
-use gpucollect_format::definition::{Kept, Status};
+use gpucollect_format::definition::{Exit, Kept, Status};
 
 use super::Drain;
 use super::file::TraceFile;
@@ -47,7 +47,12 @@ impl Store {
     fn append_with(&mut self, status: Status) -> io::Result<()> {
         let lasting_bytes = self.blocks.bytes.len();
         self.kept.inspect(|&kept| self.blocks.kept(kept));
-        self.blocks.status(Status { dropped: self.drain.ring.dropped(), ..status });
+        let status = Status { dropped: self.drain.ring.dropped(), ..status };
+        if status.closed {
+            self.blocks.closing_status(status, Exit::Status(self.drain.exit_status.load(SeqCst)));
+        } else {
+            self.blocks.status(status);
+        }
         let written = self.file.append(&self.blocks.bytes, lasting_bytes);
         self.blocks.bytes.clear();
         written

@@ -40,6 +40,12 @@ impl<'a> Contest<'a> {
         self.gap.breakdown.parts().map(move |(activity, ns)| (activity, sign * ns))
     }
 
+    /// An excess with the sign that the tables give it, which is that of the variant less the baseline.
+    pub fn as_gap(&self, excess_ns: i64) -> String {
+        Unit::Duration
+            .format_change(if self.baseline_is_slower { -excess_ns } else { excess_ns } as f64)
+    }
+
     /// Without a full stop, and starting in lower case.
     pub fn about(&self, activity: Activity) -> String {
         let kinds: &[Kind] = match activity {
@@ -48,15 +54,14 @@ impl<'a> Contest<'a> {
                 &[Kind::DuplicateTransfer, Kind::RoundTripTransfer, Kind::SmallTransfers]
             }
             Activity::Allocations => &[Kind::RepeatedAllocation],
-            Activity::LaunchCalls | Activity::Waiting | Activity::OtherCalls => {
-                &[Kind::LaunchBound]
-            }
+            Activity::LaunchCalls | Activity::OtherCalls => &[Kind::LaunchBound],
+            Activity::Waiting => &[Kind::LaunchBound, Kind::RankImbalance],
             Activity::HostCode => &[Kind::DeviceIdle, Kind::RankImbalance],
             Activity::Compilation | Activity::Startup => &[],
         };
         let part_ns = self.gap.breakdown.get(activity).unwrap_or(0).abs();
         match self.finding(part_ns, |finding| kinds.contains(&finding.kind)) {
-            Some(finding) => format!("{}{}. {}", self.place(), finding.what, remedy(finding)),
+            Some(finding) => format!("{}{}. {}", self.place(), finding.what, finding.remedy()),
             None => self.figures(activity),
         }
     }
@@ -91,7 +96,11 @@ impl<'a> Contest<'a> {
         let [own_ns, other_ns] = sides.map(|side| side.get(activity).unwrap_or(0) as u64);
         let time = |ns| if ns == 0 { "none".to_owned() } else { duration(ns) };
         let (own, other) = (time(own_ns), time(other_ns));
-        let both = |value: fn(&Overview) -> Option<u64>| value(self.slower).zip(value(self.faster));
+        let both = |value: fn(&Overview) -> Option<u64>| {
+            let [own, other] =
+                [self.slower, self.faster].map(|of| Some(value(of)?.div_ceil(of.side_by_side)));
+            own.zip(other)
+        };
         let counts = match activity {
             Activity::Transfers => Some(self.traffic()),
             Activity::Allocations => both(|of| of.allocations).filter(|(own, other)| own > other).map(|(own, other)| {
@@ -121,7 +130,10 @@ impl<'a> Contest<'a> {
     }
 
     fn traffic(&self) -> String {
-        let moved = |variant: &Overview| match (variant.copies.count, variant.copies.bytes) {
+        let moved = |variant: &Overview| match [variant.copies.count, variant.copies.bytes]
+            .map(|sum| Some(sum?.div_ceil(variant.side_by_side)))
+            .into()
+        {
             (None, _) => "none observed".to_owned(),
             (Some(0), _) => "nothing".to_owned(),
             (Some(copies), Some(size)) => {
@@ -169,7 +181,7 @@ impl<'a> Contest<'a> {
         };
         let advice = self
             .finding(self.lost_ns(row), is_about_it)
-            .map(|finding| format!(". {}", remedy(finding)));
+            .map(|finding| format!(". {}", finding.remedy()));
         format!("{lead} {}{}", self.predicate(row), advice.unwrap_or_default())
     }
 
@@ -177,15 +189,15 @@ impl<'a> Contest<'a> {
         format!("`{}` {}", shorten(&row.name, NAME_WIDTH), self.predicate(row))
     }
 
-    /// `takes 2.10× as long (+30 ms) and differs in registers (128 against 32)`
+    /// `takes 2.10× as long (30 ms more) and differs in registers (128 against 32)`
     fn predicate(&self, row: &Row) -> String {
         let lost = duration(self.lost_ns(row).unsigned_abs());
         let Some([faster, slower]) = row.pair(&self.faster.label, &self.slower.label) else {
             return format!("takes {lost} and has no partner in {}", self.faster.label);
         };
-        let time = match slower.total_ns.zip(faster.total_ns.filter(|&ns| ns > 0)) {
+        let time = match slower.per_rank_ns.zip(faster.per_rank_ns.filter(|&ns| ns > 0)) {
             Some((own, other)) => {
-                format!("takes {} as long (+{lost})", ratio(own as f64 / other as f64))
+                format!("takes {} as long ({lost} more)", ratio(own as f64 / other as f64))
             }
             None => format!("takes {lost} longer"),
         };
@@ -210,14 +222,6 @@ impl<'a> Contest<'a> {
             None if suspects.is_empty() => time,
             None => format!("{time} and differs in {}", listed(&suspects)),
         }
-    }
-}
-
-/// `Keep it there with `target data`: about 41 ms`
-fn remedy(finding: &Finding) -> String {
-    match finding.saving_ns {
-        Some(saving_ns) => format!("{}: about {}", finding.fix, duration(saving_ns)),
-        None => finding.fix.clone(),
     }
 }
 

@@ -16,7 +16,7 @@ const LEAST_STEP: f64 = 0.05;
 const LEAST_CAUSE: f64 = 0.05;
 
 pub fn differences(baseline: &Member, own: &Member) -> Vec<Difference> {
-    let own_is_slower = own.total_ns >= baseline.total_ns;
+    let own_is_slower = own.per_rank_ns >= baseline.per_rank_ns;
     let mut ranked: Vec<_> = (baseline.measures.keys().chain(own.measures.keys()))
         .collect::<std::collections::BTreeSet<_>>()
         .into_iter()
@@ -64,7 +64,7 @@ fn causes(baseline: &Member, own: &Member) -> Vec<Difference> {
             unit,
         };
     let mut causes = Vec::new();
-    if let Some(warm_ups) = baseline.warmup_ns.zip(own.warmup_ns) {
+    if let Some(warm_ups) = baseline.warmup_per_rank_ns().zip(own.warmup_per_rank_ns()) {
         let explains_ns = signed(warm_ups.1) - signed(warm_ups.0);
         causes.push(cause("warmup_ns", "warm-up", Unit::Duration, warm_ups.into(), explains_ns));
     }
@@ -81,9 +81,13 @@ fn causes(baseline: &Member, own: &Member) -> Vec<Difference> {
             explains_ns,
         ));
     }
-    let least_ns = LEAST_CAUSE * own.total_ns.max(baseline.total_ns).unwrap_or(0) as f64;
+    let least_ns = LEAST_CAUSE * own.per_rank_ns.max(baseline.per_rank_ns).unwrap_or(0) as f64;
     let size = |cause: &Difference| cause.explains_ns.map_or(0, i64::abs);
-    causes.retain(|cause| size(cause) as f64 > least_ns);
+    // What works against the gap is no cause of it.
+    let is_slower = own.per_rank_ns >= baseline.per_rank_ns;
+    causes.retain(|cause| {
+        size(cause) as f64 > least_ns && (cause.explains_ns > Some(0)) == is_slower
+    });
     causes.sort_by_key(|cause| -size(cause));
     causes
 }

@@ -9,10 +9,10 @@ use super::measures::Measure;
 use super::member::Member;
 use super::rows::Row;
 use super::variant::Variant;
-use crate::analysis::ranks::Ranks;
+
 use crate::names::shorten;
-use crate::summary::{Setup, Summary, saturating_sum};
-use crate::trace::{Model, Placement, Timing};
+use crate::summary::{Mismatch, Setup};
+use crate::trace::{Harm, Model, Placement, Problem, Timing};
 use crate::units::{count, counted};
 
 /// Launch sizes are rounded up to whole gangs, so they differ a little for the same problem.
@@ -24,7 +24,8 @@ pub enum Unfairness {
     Incomplete,
     DroppedEvents,
     DiscardedEvents,
-    SeveralJobs,
+    Failed,
+    Unrecorded,
     MissingRanks,
     EnqueueOnly,
     UntimedLaunches,
@@ -37,6 +38,7 @@ pub enum Unfairness {
     Processes,
     Tool,
     UnobservedTransfers,
+    TimeWindow,
 }
 
 #[derive(Debug, Serialize)]
@@ -63,44 +65,68 @@ pub fn warnings(variants: &[Variant], rows: &[Row]) -> Vec<Warning> {
 }
 
 fn own_checks(variant: &Variant) -> Vec<(Unfairness, Option<String>)> {
+    let mut checks = Vec::<(Unfairness, Option<String>)>::new();
+    // The first of each kind stands for those of the other files and repeats.
+    for warning in &variant.problems {
+        if let Some(kind) =
+            kind(&warning.problem).filter(|&kind| checks.iter().all(|known| known.0 != kind))
+        {
+            checks.push((kind, Some(format!("In {}, {warning}.", variant.label))));
+        }
+    }
+    checks.push((Unfairness::UnevenRepeats, uneven_repeats(variant)));
+    checks
+}
+
+fn kind(problem: &Problem) -> Option<Unfairness> {
+    Some(match (problem, problem.harm()) {
+        (Problem::Failed { .. }, _) => Unfairness::Failed,
+        (Problem::Discarded(_) | Problem::SizeLimit { .. }, _) => Unfairness::DiscardedEvents,
+        (Problem::EnqueueOnly, _) => Unfairness::EnqueueOnly,
+        (Problem::UntimedLaunches | Problem::UntimedRows, _) => Unfairness::UntimedLaunches,
+        (_, Harm::Run) => Unfairness::Incomplete,
+        (_, Harm::Events) => Unfairness::DroppedEvents,
+        (_, Harm::Kernels) => Unfairness::Unrecorded,
+        (_, Harm::Ranks) => Unfairness::MissingRanks,
+        (_, Harm::Nothing) => return None,
+    })
+}
+
+fn uneven_repeats(variant: &Variant) -> Option<String> {
     let label = &variant.label;
-    let discarded = saturating_sum(variant.runs.iter().map(|run| run.discarded().total()));
-    let dropped =
-        saturating_sum(variant.runs.iter().map(Summary::dropped)).saturating_sub(discarded);
-    let shortfall = Ranks::shortfall_in(&variant.runs);
-    let launches = variant.each(|run| run.totals().launches).unwrap_or_default();
-    let uneven =
-        launches.iter().min().zip(launches.iter().max()).filter(|(least, most)| least != most);
-    vec![
-        (Unfairness::Incomplete, (!variant.runs.iter().all(Summary::complete)).then(|| {
-            format!("{label} is incomplete: a process died, or a file is cut or missing, so its times are too low.")
-        })),
-        (Unfairness::DroppedEvents, (dropped > 0).then(|| {
-            let dropped = counted(dropped, "event", "events");
-            format!("{label} dropped {dropped}, so its counts and kernel times are too low.")
-        })),
-        (Unfairness::DiscardedEvents, (discarded > 0).then(|| {
-            let discarded = counted(discarded, "event", "events");
-            format!("{label} is only part of a run: a limit on its trace left out {discarded}.")
-        })),
-        (Unfairness::SeveralJobs, variant.runs.iter().any(Summary::mixes_jobs).then(|| {
-            format!("{label} is the sum of several jobs. Pick one with `--job NAME` or `--job last`.")
-        })),
-        (Unfairness::MissingRanks, shortfall.map(|shortfall| format!("In {label}, {shortfall}."))),
-        (Unfairness::EnqueueOnly, ever(variant, |setup| setup.enqueue_only).then(|| {
-            format!("Some kernel times of {label} cover only the enqueueing, not the execution.")
-        })),
-        (Unfairness::UntimedLaunches, variant.has_untimed_launches().then(|| {
-            format!("Some launches of {label} have no time, so its kernel times are too low.")
-        })),
-        (Unfairness::UnevenRepeats, uneven.map(|(&least, &most)| {
-            format!("The runs of {label} differ in work: from {} to {} launches.", count(least), count(most))
-        })),
-    ]
+    let launches = || variant.totals.iter().filter_map(|totals| totals.launches);
+    if let Some((least, most)) =
+        launches().min().zip(launches().max()).filter(|(least, most)| least != most)
+    {
+        return Some(format!(
+            "The runs of {label} differ in work: from {} to {} launches.",
+            count(least),
+            count(most)
+        ));
+    }
+    let first = variant.runs[0].provenance();
+    variant.runs[1..].iter().find_map(|run| match run.provenance().mismatch(&first)? {
+        Mismatch::Build => Some(format!("The runs of {label} are of different builds.")),
+        Mismatch::Command => Some(format!("The runs of {label} are of different commands.")),
+        Mismatch::Unknown | Mismatch::Copy | Mismatch::Steps => None,
+    })
 }
 
 fn ever(variant: &Variant, test: fn(&Setup) -> bool) -> bool {
     variant.kernels.iter().any(|(_, stats)| stats.tally(test).count > 0)
+}
+
+/// A window that is set by the clock holds more of a fast run than of a slow one.
+pub fn time_window(pair: [&Variant; 2]) -> Option<String> {
+    let window = &pair[0].runs[0].window;
+    let [before, after] = pair.map(|of| of.mean(|run| run.totals().launches).unwrap_or(0));
+    let [baseline, label] = pair.map(|of| &of.label);
+    ((window.since_ns.is_some() || window.until_ns.is_some()) && before != after).then(|| {
+        let (after, before) = (counted(after, "launch", "launches"), count(before));
+        format!(
+            "The time window holds different work: {after} of {label} and {before} of {baseline}."
+        )
+    })
 }
 
 /// The baseline and another variant.
@@ -120,6 +146,7 @@ impl Pair<'_> {
             (Unfairness::Processes, self.processes()),
             (Unfairness::Tool, self.tool()),
             (Unfairness::UnobservedTransfers, self.unobserved_transfers()),
+            (Unfairness::TimeWindow, time_window(self.variants)),
         ]
     }
 
@@ -262,7 +289,7 @@ impl Pair<'_> {
         let [baseline, label] = self.labels();
         (before != after && before.min(after) > 0).then(|| {
             let after = counted(after, "process", "processes");
-            format!("{label} has {after} and {baseline} has {before}; kernel times are summed over them.")
+            format!("{label} has {after} and {baseline} has {before}; each has a different share of the work.")
         })
     }
 

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::RISK;
 use super::variant::{Variant, mean};
 use crate::stats::Ratio;
-use crate::summary::{Activity, Partition, Summary};
+use crate::summary::{Activity, Partition, RunTotals, Summary};
+use crate::trace::Harm;
 
 /// The widest measure of time that both variants have.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -21,11 +21,17 @@ impl Basis {
     pub fn common_to(variants: &[&Variant]) -> Option<Self> {
         [Self::Wall, Self::KernelsAndTransfers, Self::Kernels]
             .into_iter()
-            .find(|basis| variants.iter().all(|of| of.each(|run| basis.time_ns(run)).is_some()))
+            .find(|basis| variants.iter().all(|of| basis.times_ns(of).is_some()))
     }
 
-    pub fn time_ns(self, run: &Summary) -> Option<u64> {
-        let totals = run.totals();
+    /// One for each run.
+    pub fn times_ns(self, variant: &Variant) -> Option<Vec<u64>> {
+        let times: Vec<_> =
+            variant.totals.iter().map(|of| self.time_ns(of)).collect::<Option<_>>()?;
+        Some(if self == Self::Wall { times } else { variant.per_rank(&times) })
+    }
+
+    fn time_ns(self, totals: &RunTotals) -> Option<u64> {
         match self {
             Self::Wall => totals.wall_ns,
             Self::KernelsAndTransfers => {
@@ -65,11 +71,13 @@ impl Breakdown {
 
     fn of_device(variant: &Variant, with_transfers: bool) -> Self {
         let mut parts = Self::default();
-        parts.0[Activity::Kernels as usize] =
-            variant.mean(|run| run.totals().kernel_ns).map(signed);
+        let per_rank = |time: fn(&RunTotals) -> Option<u64>| {
+            let sums: Vec<_> = variant.totals.iter().map(time).collect::<Option<_>>()?;
+            Some(signed(mean(&variant.per_rank(&sums))))
+        };
+        parts.0[Activity::Kernels as usize] = per_rank(|of| of.kernel_ns);
         if with_transfers {
-            parts.0[Activity::Transfers as usize] =
-                variant.mean(|run| run.totals().transfer_ns).map(signed);
+            parts.0[Activity::Transfers as usize] = per_rank(|of| of.transfer_ns);
         }
         parts
     }
@@ -111,6 +119,8 @@ pub struct Gap {
     /// The baseline's and the variant's time by activity, on this basis.
     #[serde(skip)]
     pub sides: [Breakdown; 2],
+    /// Why there is no ratio, if there are times: a clause that names the variant at fault.
+    pub not_judged: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -123,10 +133,11 @@ pub struct Parts {
 }
 
 impl Gap {
-    pub fn between(baseline: &Variant, variant: &Variant) -> Self {
+    pub fn between(baseline: &Variant, variant: &Variant, risk: f64) -> Self {
         let pair = [baseline, variant];
         let Some(basis) = Basis::common_to(&pair) else { return Self::default() };
-        let times = pair.map(|of| of.each(|run| basis.time_ns(run)).unwrap_or_default());
+        let times = pair.map(|of| basis.times_ns(of).unwrap_or_default());
+        let not_judged = unsound(pair).or_else(|| cut_off(pair));
         let sides = pair.map(|of| match basis {
             Basis::Wall => Breakdown::of(of),
             _ => Breakdown::of_device(of, basis == Basis::KernelsAndTransfers),
@@ -143,10 +154,34 @@ impl Gap {
             parts: Parts { kernels_ns, transfers_ns, allocations_ns, startup_ns, host_ns },
             breakdown,
             basis: Some(basis),
-            ratio: Ratio::of(&times[1], &times[0], RISK),
+            ratio: if not_judged.is_some() {
+                Ratio::default()
+            } else {
+                Ratio::of(&times[1], &times[0], risk)
+            },
             sides,
+            not_judged,
         }
     }
+}
+
+/// Part of a run, or one that failed, would pass for a fast one.
+pub fn unsound(pair: [&Variant; 2]) -> Option<String> {
+    pair.iter().find_map(|of| Some(format!("in {}, {}", of.label, of.worst_problem(Harm::Run)?)))
+}
+
+/// A run that `--until` ends takes as long as the window, however slow it is.
+fn cut_off(pair: [&Variant; 2]) -> Option<String> {
+    let is_cut = |run: &Summary| {
+        let lengths = run.processes.iter().filter_map(|row| Some(row.lifetime?.duration_ns()));
+        run.window.until_ns.zip(lengths.max()).is_some_and(|(until_ns, ns)| until_ns < ns)
+    };
+    let cut = pair.iter().find(|of| of.runs.iter().any(is_cut))?;
+    Some(format!(
+        "`--until` stops {} early, so the time would be the window's and not that of the same work; \
+         mark that work with a region, and use `--region` alone",
+        cut.label
+    ))
 }
 
 /// Capped at about 18 years, so that no sum of parts can overflow.

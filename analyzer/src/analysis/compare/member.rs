@@ -26,7 +26,10 @@ pub struct Member {
     pub line: Option<u32>,
     pub timing: Timing,
     pub launches: u64,
+    /// Summed over the ranks, like `launches` and `warmup_ns`.
     pub total_ns: Option<u64>,
+    /// The mean of a rank, which the ratio is of.
+    pub per_rank_ns: Option<u64>,
     pub median_ns: Option<u64>,
     /// The part of `total_ns` that first launches took beyond a usual one.
     pub warmup_ns: Option<u64>,
@@ -38,14 +41,17 @@ pub struct Member {
     pub measures: BTreeMap<Measure, f64>,
     /// From the baseline's member, the likeliest reason for a gap first.
     pub differences: Vec<Difference>,
-    /// How often the whole set of kernels ran: a reduction's second stage adds nothing.
+    /// How often the whole set of kernels ran in a rank: a reduction's second stage adds nothing.
     #[serde(skip)]
     pub rounds: u64,
+    #[serde(skip)]
+    pub ranks: u64,
     #[serde(skip)]
     pub setup: Setup,
     /// Of the heaviest kernel, over all repeats.
     #[serde(skip)]
     pub durations: Durations,
+    /// In a rank, for each run.
     #[serde(skip)]
     pub(super) times_ns: Option<Vec<u64>>,
     #[serde(skip)]
@@ -77,7 +83,9 @@ impl Member {
             count.saturating_add(variant.runs.len() as u64 / 2) / variant.runs.len() as u64
         };
         let rounds = stats.iter().map(|stats| stats.launches()).max()?;
-        let times_ns = each_run(|stats| stats.durations.total_ns());
+        let sums_ns = each_run(|stats| stats.durations.total_ns());
+        let times_ns = sums_ns.as_deref().map(|sums| variant.per_rank(sums));
+        let ranks = variant.typical_ranks();
         Some(Self {
             raw_names: parts.iter().map(|(kernel, _)| kernel.raw_name.clone()).collect(),
             grounds: group.grounds(Some(index)),
@@ -86,14 +94,16 @@ impl Member {
             line: names[0].line,
             timing: stats.iter().map(|stats| stats.timing()).max()?,
             launches: per_run(saturating_sum(stats.iter().map(|stats| stats.launches()))),
-            total_ns: times_ns.as_deref().map(mean),
+            total_ns: sums_ns.as_deref().map(mean),
+            per_rank_ns: times_ns.as_deref().map(mean),
             median_ns: heaviest.durations.median_ns(),
             warmup_ns: each_run(warm_up_ns).as_deref().map(mean),
             ratio: Ratio::default(),
             steady_ratio: None,
             measures: measures(&stats, rounds),
             differences: Vec::new(),
-            rounds: per_run(rounds),
+            rounds: per_run(rounds).div_ceil(ranks),
+            ranks,
             setup: heaviest.dominant().map(|of| of.setup).unwrap_or_default(),
             durations: heaviest.durations.clone(),
             times_ns,
@@ -119,8 +129,13 @@ impl Member {
         self.setup.placement != Placement::Device
     }
 
+    pub fn warmup_per_rank_ns(&self) -> Option<u64> {
+        Some(self.warmup_ns? / self.ranks)
+    }
+
+    /// In a rank.
     pub fn steady_ns(&self) -> Option<u64> {
-        Some(self.total_ns?.saturating_sub(self.warmup_ns.unwrap_or(0)))
+        Some(self.per_rank_ns?.saturating_sub(self.warmup_per_rank_ns().unwrap_or(0)))
     }
 }
 

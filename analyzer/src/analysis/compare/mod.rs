@@ -9,6 +9,7 @@ mod measures;
 mod member;
 mod overview;
 mod rows;
+pub mod stopping;
 mod story;
 #[cfg(test)]
 mod tests;
@@ -22,7 +23,7 @@ pub use member::{Difference, Member};
 pub use overview::{Overview, Traffic};
 pub use rows::Row;
 pub use story::STEADY_FACTOR;
-pub use variant::Variant;
+pub use variant::{Variant, mean};
 
 use super::by_name::ByName;
 use super::findings::{self, Finding};
@@ -32,7 +33,7 @@ use super::roofline::VariantRoofline;
 /// The chance that a variant no different from the baseline gets a `slower` or `faster` on its
 /// whole time, and the chance that it gets one on any kernel. Together they stay under 5%
 /// with room for noise that is not quite log-normal.
-const RISK: f64 = 0.02;
+pub const RISK: f64 = 0.02;
 /// Of a kernel's name within a sentence.
 const NAME_WIDTH: usize = 40;
 
@@ -51,6 +52,8 @@ pub struct Comparison {
     pub findings: Vec<VariantFinding>,
     /// Of the variants whose FLOPs and bytes are known.
     pub rooflines: Vec<VariantRoofline>,
+    /// `None` unless a limit was given.
+    pub gate: Option<gate::Gate>,
 }
 
 impl Comparison {
@@ -61,7 +64,7 @@ impl Comparison {
         let which =
             if labels.len() == self.variants.len() { "each".into() } else { listed(&labels) };
         (labels.len() > 1 && self.gaps.values().any(|gap| gap.ratio.ratio.is_some()) && labels[0] == self.baseline).then(|| {
-            format!("With one run of {which}, noise is unknown. For intervals and verdicts, use `record --repeat 5`.")
+            format!("With one run of {which}, noise is unknown. For intervals and verdicts, use `gpucollect bench` or `record --repeat 5`.")
         })
     }
 }
@@ -78,12 +81,12 @@ pub fn match_kernels(variants: &[Variant], pins: &Pins) -> Vec<Group> {
     matching::match_variants(&subjects, pins)
 }
 
-/// The first of `variants` is the baseline.
-pub fn compare(variants: &[Variant], groups: Vec<Group>) -> Comparison {
+/// The first of `variants` is the baseline. `risk` is `RISK`, or a share of it for one look of several.
+pub fn compare(variants: &[Variant], groups: Vec<Group>, risk: f64) -> Comparison {
     let (baseline, others) = (&variants[0], &variants[1..]);
-    let kernels = rows::rows(variants, groups);
+    let kernels = rows::rows(variants, groups, risk);
     let gaps =
-        others.iter().map(|variant| (variant.label.clone(), Gap::between(baseline, variant)));
+        others.iter().map(|variant| (variant.label.clone(), Gap::between(baseline, variant, risk)));
     let mut findings: Vec<_> = (variants.iter())
         .flat_map(|variant| {
             let found = findings::of(variant.typical_run()).into_iter();
@@ -101,6 +104,7 @@ pub fn compare(variants: &[Variant], groups: Vec<Group>) -> Comparison {
         gaps: ByName(gaps.collect()),
         findings,
         rooflines: Vec::new(),
+        gate: None,
     };
     comparison.summary = story::tell(&comparison);
     comparison

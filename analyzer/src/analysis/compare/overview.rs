@@ -12,6 +12,8 @@ use crate::trace::{Location, TransferKind};
 pub struct Overview {
     pub label: String,
     pub repeats: usize,
+    /// How many ranks ran side by side. Counts, bytes and the times of kernels and copies are their sums.
+    pub side_by_side: u64,
     pub totals: RunTotals,
     pub devices: Vec<String>,
     pub breakdown: Breakdown,
@@ -51,7 +53,7 @@ pub struct TransferSite {
 
 impl Variant {
     pub fn overview(&self) -> Overview {
-        let all: Vec<_> = self.runs.iter().map(Summary::totals).collect();
+        let all = &self.totals;
         let mean_of = |value: fn(&RunTotals) -> Option<u64>| {
             all.iter().map(value).collect::<Option<Vec<_>>>().as_deref().map(mean)
         };
@@ -60,6 +62,7 @@ impl Variant {
         Overview {
             label: self.label.clone(),
             repeats: self.runs.len(),
+            side_by_side: self.typical_ranks(),
             totals: RunTotals {
                 launches: mean_of(|of| of.launches),
                 wall_ns,
@@ -72,7 +75,7 @@ impl Variant {
             breakdown: Breakdown::of(self),
             warmup_ns: self.mean(|run| {
                 let known = run.kernels.values().filter_map(warm_up_ns).reduce(u64::saturating_add);
-                known.map(|summed| run.per_run(summed))
+                known.map(|summed| run.averaging().apply(summed))
             }),
             allocations: self.mean(|run| {
                 let counts = run.allocations.values().map(|stats| stats.allocations.count);

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::ByName;
 use super::differences::differences;
-use super::gap::signed;
+use super::gap::{signed, unsound};
 use super::member::Member;
 use super::variant::Variant;
-use super::{ByName, RISK};
 use crate::analysis::matching::{Grounds, Group};
 use crate::stats::{Ratio, divide_risk};
 use crate::summary::share;
@@ -41,10 +41,11 @@ impl Member {
 }
 
 impl Row {
-    /// A variant's time in this row less the baseline's; a missing kernel takes none.
+    /// A variant's time in this row and one rank, less the baseline's; a missing kernel takes none.
     pub fn lost_ns(&self, baseline: &str, label: &str) -> Option<i64> {
-        let time =
-            |label| self.members.get(label).map_or(Some(0), |member| member.total_ns.map(signed));
+        let time = |label| {
+            self.members.get(label).map_or(Some(0), |member| member.per_rank_ns.map(signed))
+        };
         Some(time(label)? - time(baseline)?)
     }
 
@@ -54,7 +55,7 @@ impl Row {
     }
 }
 
-pub fn rows(variants: &[Variant], groups: Vec<Group>) -> Vec<Row> {
+pub fn rows(variants: &[Variant], groups: Vec<Group>, risk: f64) -> Vec<Row> {
     let mut table: Vec<Vec<Option<Member>>> = (groups.iter())
         .map(|group| {
             variants.iter().enumerate().map(|(at, of)| Member::new(of, at, group)).collect()
@@ -70,8 +71,12 @@ pub fn rows(variants: &[Variant], groups: Vec<Group>) -> Vec<Row> {
         let weight = |member: &Member| member.total_ns.unwrap_or(0) as f64;
         let weights: Vec<_> =
             pairs.iter().map(|(baseline, own)| weight(baseline) + weight(own)).collect();
-        for ((baseline, own), risk) in pairs.iter_mut().zip(divide_risk(RISK, &weights)) {
+        let is_sound = unsound([&variants[0], &variants[variant]]).is_none();
+        for ((baseline, own), risk) in pairs.iter_mut().zip(divide_risk(risk, &weights)) {
             own.set_against(baseline, risk);
+            if !is_sound {
+                own.ratio = own.ratio.unjudged();
+            }
         }
     }
     let mut rows: Vec<_> = table

@@ -2,7 +2,7 @@
 
 use super::causes::{Contest, listed};
 use super::{ByName, Comparison, Gap, Overview};
-use crate::stats::{NEGLIGIBLE, Verdict};
+use crate::stats::{NEGLIGIBLE, SINGLE_RUN_NOISE, Verdict};
 use crate::summary::Activity;
 use crate::units::{Unit, duration, ratio, share};
 
@@ -35,6 +35,9 @@ struct Story<'a> {
 impl Story<'_> {
     fn sentences(&self) -> Vec<String> {
         let (label, baseline) = (&self.variant.label, &self.baseline.label);
+        if let Some(cause) = &self.gap.not_judged {
+            return vec![format!("{label} cannot be judged against {baseline}: {cause}.")];
+        }
         let Some(value) = self.gap.ratio.ratio.filter(|&value| value > 0.0) else {
             return vec![format!("{label} and {baseline} have no times that can be compared.")];
         };
@@ -62,9 +65,13 @@ impl Story<'_> {
             (_, Some(noise)) => {
                 (format!("{label} {relation} as {baseline}: {times} ({noise})."), true)
             }
-            (_, None) => {
-                (format!("{label} {relation} as {baseline}: {times}."), factor > NEGLIGIBLE)
-            }
+            (_, None) if factor < SINGLE_RUN_NOISE => (
+                format!(
+                    "{label} cannot be told apart from {baseline}: {times} may be the noise of single runs."
+                ),
+                false,
+            ),
+            (_, None) => (format!("{label} {relation} as {baseline}: {times}."), true),
         };
         let mut sentences = vec![opening];
         if explained {
@@ -158,7 +165,7 @@ fn explanation(contest: &Contest) -> Vec<String> {
         let (part, name, time) =
             (ns as f64 / gap_ns, activity.label(), duration(ns.unsigned_abs()));
         let lead = match (rank, overshoots) {
-            (0, true) => format!("The gap comes from {name} (+{time})"),
+            (0, true) => format!("The gap comes from {name} ({})", contest.as_gap(ns)),
             (0, false) if part >= 0.995 => format!("The whole gap is {name}"),
             (0, false) => format!("{} of the gap is {name}", share(part)),
             (_, true) => format!("Another {time} is {name}"),

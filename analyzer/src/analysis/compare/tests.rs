@@ -1,12 +1,13 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use super::gate::{Limits, Outcome};
 use super::*;
 use crate::stats::Verdict;
 use crate::summary::{
     Activity, Configuration, Counter, KernelStats, Partition, ProcessRow, Setup, Summary, Tally,
 };
-use crate::trace::{Kernel, Metric, Parallelism, Timing};
+use crate::trace::{Kernel, Metric, Parallelism, Problem, Timing};
 
 /// A run with these launch times for each kernel, and this much time in other activities.
 fn run(kernels: &[(&str, Vec<u64>)], others: &[(Activity, u64)]) -> Summary {
@@ -25,8 +26,14 @@ fn run(kernels: &[(&str, Vec<u64>)], others: &[(Activity, u64)]) -> Summary {
 }
 
 fn compared(baseline: Vec<Summary>, other: Vec<Summary>) -> Comparison {
+    gated([baseline, other], Limits::default(), RISK)
+}
+
+fn gated([baseline, other]: [Vec<Summary>; 2], limits: Limits, risk: f64) -> Comparison {
     let variants = [Variant::new("old".into(), baseline), Variant::new("new".into(), other)];
-    compare(&variants, match_kernels(&variants, &Pins::default()))
+    let mut comparison = compare(&variants, match_kernels(&variants, &Pins::default()), risk);
+    comparison.gate = gate::judge(&variants, &comparison, limits, risk);
+    comparison
 }
 
 fn story(baseline: Summary, other: Summary) -> String {
@@ -37,19 +44,29 @@ fn story(baseline: Summary, other: Summary) -> String {
 /// that statistics on launches would find a difference nearly every time. Now and then a run is
 /// far slower.
 fn noisy_runs(random: &mut ChaCha8Rng, count: usize, triad_factor: f64) -> Vec<Summary> {
+    scaled_runs(random, count, [1.0, triad_factor], 1.0)
+}
+
+/// With factors for the whole run and for one kernel, and `noise` times the usual noise.
+fn scaled_runs(
+    random: &mut ChaCha8Rng,
+    count: usize,
+    [factor, triad_factor]: [f64; 2],
+    noise: f64,
+) -> Vec<Summary> {
     let mut bell =
         |width: f64| (width * (0..3).map(|_| random.random_range(-1.0..1.0)).sum::<f64>()).exp();
     (0..count)
         .map(|_| {
-            let speed = bell(0.04) * if bell(1.0) > 6.0 { 1.4 } else { 1.0 };
+            let speed = factor * bell(0.04 * noise) * if bell(1.0) > 6.0 { 1.4 } else { 1.0 };
             let kernels =
                 [("triad", 9e5 * triad_factor), ("copy", 4e5), ("add", 2e5), ("dot", 3e4)].map(
                     |(name, ns)| {
-                        let usual_ns = ns * speed * bell(0.04);
+                        let usual_ns = ns * speed * bell(0.04 * noise);
                         (name, (0..4).map(|_| (usual_ns * bell(0.002)) as u64).collect())
                     },
                 );
-            run(&kernels, &[(Activity::HostCode, (2e6 * bell(0.1)) as u64)])
+            run(&kernels, &[(Activity::HostCode, (2e6 * factor * bell(0.1 * noise)) as u64)])
         })
         .collect()
 }
@@ -61,19 +78,87 @@ fn verdicts(comparison: &Comparison) -> impl Iterator<Item = Verdict> {
         .chain(comparison.gaps.values().map(|gap| gap.ratio.verdict))
 }
 
+const BOTH_GATES: Limits = Limits { whole: Some(5.0), kernel: Some(5.0) };
+const TRIALS: usize = 500;
+
+fn outcome(comparison: &Comparison) -> Option<Outcome> {
+    comparison.gate.as_ref().map(|gate| gate.outcome)
+}
+
+fn claims_a_difference(comparison: &Comparison) -> bool {
+    outcome(comparison) == Some(Outcome::Failed)
+        || verdicts(comparison).any(|verdict| matches!(verdict, Verdict::Slower | Verdict::Faster))
+}
+
+/// What `bench` ends with if its budget allows every round, and after how many rounds.
+fn benched(
+    random: &mut ChaCha8Rng,
+    factors: [f64; 2],
+    noise: f64,
+    limits: Limits,
+) -> (Comparison, u32) {
+    let most = stopping::MOST_ROUNDS;
+    let runs =
+        [[1.0; 2], factors].map(|factors| scaled_runs(random, most as usize, factors, noise));
+    let mut looks = (1..=most).filter(|&rounds| stopping::is_look(rounds)).map(|rounds| {
+        let so_far = runs.each_ref().map(|runs| runs[..rounds as usize].to_vec());
+        (gated(so_far, limits, stopping::RISK_OF_A_LOOK), rounds)
+    });
+    looks.find(|(comparison, rounds)| stopping::is_decided(comparison) || *rounds == most).unwrap()
+}
+
 #[test]
-fn runs_of_one_program_get_any_verdict_at_most_5_percent_of_the_time() {
-    const TRIALS: usize = 500;
+fn runs_of_one_program_get_any_verdict_or_fail_a_gate_at_most_5_percent_of_the_time() {
     let mut random = ChaCha8Rng::seed_from_u64(6);
     for repeats in [[1, 3], [2, 2], [3, 3], [5, 5], [10, 10]] {
         let wrong = (0..TRIALS).filter(|_| {
-            let [baseline, other] = repeats.map(|count| noisy_runs(&mut random, count, 1.0));
-            verdicts(&compared(baseline, other))
-                .any(|verdict| matches!(verdict, Verdict::Slower | Verdict::Faster))
+            claims_a_difference(&gated(
+                repeats.map(|count| noisy_runs(&mut random, count, 1.0)),
+                BOTH_GATES,
+                RISK,
+            ))
         });
         let wrong = wrong.count();
         println!("{repeats:?} runs: {wrong} of {TRIALS}");
         assert!(wrong * 20 <= TRIALS, "{wrong} of {TRIALS} with {repeats:?} runs");
+    }
+}
+
+#[test]
+fn stopping_early_claims_no_more_differences_than_that() {
+    const TRIALS: usize = 200;
+    let mut random = ChaCha8Rng::seed_from_u64(9);
+    for limits in [Limits::default(), BOTH_GATES] {
+        let wrong = (0..TRIALS)
+            .filter(|_| claims_a_difference(&benched(&mut random, [1.0; 2], 1.0, limits).0));
+        let wrong = wrong.count();
+        println!("bench with {limits:?}: {wrong} of {TRIALS}");
+        assert!(wrong * 20 <= TRIALS, "{wrong} of {TRIALS} with {limits:?}");
+    }
+}
+
+#[test]
+fn no_run_or_kernel_that_takes_twice_as_long_passes_a_gate() {
+    let mut random = ChaCha8Rng::seed_from_u64(10);
+    let (whole, kernel) =
+        (Limits { kernel: None, ..BOTH_GATES }, Limits { whole: None, ..BOTH_GATES });
+    for (factors, limits) in [([2.0, 1.0], whole), ([1.0, 2.0], kernel)] {
+        for (count, noise) in [(1, 1.0), (2, 1.0), (2, 2.0), (3, 3.0), (5, 4.0)] {
+            let passed = (0..TRIALS).filter(|_| {
+                let runs = [[1.0; 2], factors]
+                    .map(|factors| scaled_runs(&mut random, count, factors, noise));
+                outcome(&gated(runs, limits, RISK)) == Some(Outcome::Passed)
+            });
+            assert_eq!(passed.count(), 0, "{count} runs with {noise} times the noise, {limits:?}");
+        }
+        let mut rounds = Vec::from_iter((0..200).map(|_| {
+            let (comparison, rounds) = benched(&mut random, factors, 1.0, limits);
+            assert_eq!(outcome(&comparison), Some(Outcome::Failed));
+            rounds
+        }));
+        rounds.sort_unstable();
+        println!("bench with {limits:?} fails it after a median of {} rounds", rounds[100]);
+        assert!(rounds[100] <= 5);
     }
 }
 
@@ -119,7 +204,7 @@ fn a_slow_first_launch_is_told_from_the_steady_state() {
     assert_eq!(
         story(first_then(1_000_000), first_then(101_000_000)),
         "new takes 11.0× as long as old: 110 ms against 10.0 ms. The whole gap is kernels: `step` takes 11.0× as long \
-         (+100 ms) because of warm-up (100 ms against 0 ns). Without warm-up, new takes about as long."
+         (100 ms more) because of warm-up (100 ms against 0 ns). Without warm-up, new takes about as long."
     );
 }
 
@@ -142,7 +227,7 @@ fn a_faster_variant_is_explained_by_what_the_baseline_does() {
     assert_eq!(
         story(launching(10), launching(4)),
         "new is 2.00× as fast as old: 6.00 ms against 12.0 ms. The whole gap is kernels: in old, `step` takes 2.50× as long \
-         (+6.00 ms) because it is launched more often (10 against 4)."
+         (6.00 ms more) because it is launched more often (10 against 4)."
     );
 }
 
@@ -199,14 +284,58 @@ fn counters_that_point_the_way_of_the_slowdown_rank_first() {
 }
 
 #[test]
-fn the_gate_refuses_an_incomplete_run() {
-    let mut cut = run(&[("step", vec![5])], &[]);
-    cut.processes[0].incomplete = true;
-    let variants = [
-        Variant::new("old".into(), vec![run(&[("step", vec![9])], &[])]),
-        Variant::new("new".into(), vec![cut]),
-    ];
-    let comparison = compare(&variants, match_kernels(&variants, &Pins::default()));
-    let refusal = gate::failures(&variants, &comparison, 5.0).unwrap_err().to_string();
-    assert!(refusal.contains("refuses new: the run is incomplete"), "{refusal}");
+fn a_faster_variant_has_the_sign_that_its_table_has() {
+    let timed = |launch_ns, calls_ns| {
+        run(&[("step", vec![launch_ns; 100])], &[(Activity::LaunchCalls, calls_ns)])
+    };
+    let text = story(timed(50_000, 21_000_000), timed(100_000, 1_000_000));
+    assert!(text.contains("The gap comes from launch calls (-20.0 ms)"), "{text}");
+}
+
+#[test]
+fn less_warm_up_is_no_cause_of_a_slower_kernel() {
+    let launches =
+        |first_ns, usual_ns| run(&[("step", [vec![first_ns], vec![usual_ns; 9]].concat())], &[]);
+    let comparison = compared(vec![launches(9_000, 1_000)], vec![launches(4_000, 4_000)]);
+    assert_eq!(comparison.kernels[0].members.get("new").unwrap().differences, []);
+}
+
+#[test]
+fn a_few_percent_between_single_runs_is_no_claim() {
+    let lasting = |ns| run(&[("step", vec![ns])], &[]);
+    assert_eq!(
+        story(lasting(100_000), lasting(107_000)),
+        "new cannot be told apart from old: 107 µs against 100 µs may be the noise of single runs."
+    );
+    let gate =
+        gated([vec![lasting(100_000)], vec![lasting(107_000)]], BOTH_GATES, RISK).gate.unwrap();
+    assert_eq!(gate.outcome, Outcome::NotJudged);
+}
+
+#[test]
+fn each_gate_refuses_the_problems_that_spoil_what_it_measures() {
+    let plain = |region: Option<&str>| {
+        let mut run = run(&[("step", vec![9])], &[]);
+        run.window.region = region.map(Into::into);
+        run
+    };
+    let (whole, kernel) =
+        (Limits { kernel: None, ..BOTH_GATES }, Limits { whole: None, ..BOTH_GATES });
+    for (problem, refused) in [
+        (Problem::Incomplete, [true, true, true]),
+        (Problem::PausesMayBeDropped, [true, true, true]),
+        (Problem::UnknownBlocks(1), [false, true, true]),
+        (Problem::NotRecorded("CUDA is not recorded".into()), [false, false, true]),
+        (Problem::CollectorNotice("no room for the ring".into()), [false, false, false]),
+    ] {
+        let found =
+            [(None, whole), (Some("solve"), whole), (None, kernel)].map(|(region, limits)| {
+                let mut flawed = plain(region);
+                flawed.warnings.insert(problem.clone().into());
+                let gate = gated([vec![plain(region)], vec![flawed]], limits, RISK).gate.unwrap();
+                gate.outcome == Outcome::NotJudged
+                    && gate.reasons == [format!("the gate refuses new: {problem}")]
+            });
+        assert_eq!(found, refused, "{problem}");
+    }
 }

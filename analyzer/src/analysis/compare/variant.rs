@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::matching::Subject;
-use crate::summary::{KernelStats, Merge, Summary};
-use crate::trace::Kernel;
+use crate::summary::{KernelStats, Merge, RunTotals, Summary};
+use crate::trace::{Harm, Kernel, Warning};
 
 /// A first launch is warm-up when it takes this many times as long as the others do on average.
 const WARM_UP_FACTOR: u64 = 2;
@@ -17,6 +17,13 @@ pub struct Variant {
     pub runs: Vec<Summary>,
     /// Over all runs together.
     pub kernels: Vec<(Kernel, KernelStats)>,
+    /// Of any run, the worst first.
+    pub problems: Vec<Warning>,
+    /// For each run: how many ranks ran side by side.
+    pub ranks: Vec<u64>,
+    /// For each run.
+    pub totals: Vec<RunTotals>,
+    typical: usize,
 }
 
 impl Variant {
@@ -26,7 +33,14 @@ impl Variant {
             kernels.entry(kernel).or_default().merge(stats.clone());
         }
         let kernels = kernels.into_iter().map(|(kernel, stats)| (kernel.clone(), stats)).collect();
-        Self { label, runs, kernels }
+        let mut problems: Vec<_> = runs.iter().flat_map(Summary::problems).collect();
+        problems.sort_by_key(Warning::harm);
+        let totals: Vec<_> = runs.iter().map(Summary::totals).collect();
+        let mut order: Vec<_> = (0..runs.len()).collect();
+        order.sort_by_key(|&run| (totals[run].wall_ns, totals[run].kernel_ns));
+        let (ranks, typical) =
+            (runs.iter().map(Summary::side_by_side).collect(), order[(order.len() - 1) / 2]);
+        Self { label, runs, kernels, problems, ranks, totals, typical }
     }
 
     pub fn subjects(&self) -> Vec<Subject<'_>> {
@@ -37,16 +51,22 @@ impl Variant {
     }
 
     /// The run whose time is the median, which stands for all in findings and time lines.
-    pub fn typical(&self) -> usize {
-        let mut order: Vec<_> = (0..self.runs.len()).collect();
-        order.sort_by_cached_key(|&run| {
-            (self.runs[run].wall_ns(), self.runs[run].totals().kernel_ns)
-        });
-        order[(order.len() - 1) / 2]
+    pub fn typical_run(&self) -> &Summary {
+        &self.runs[self.typical]
     }
 
-    pub fn typical_run(&self) -> &Summary {
-        &self.runs[self.typical()]
+    pub fn typical_ranks(&self) -> u64 {
+        self.ranks[self.typical]
+    }
+
+    /// Its worst problem, if that spoils a figure which `harm` or anything worse spoils.
+    pub fn worst_problem(&self, harm: Harm) -> Option<&Warning> {
+        self.problems.first().filter(|worst| worst.harm() <= harm)
+    }
+
+    /// Each run's sum over its ranks, as the mean of a rank.
+    pub fn per_rank(&self, sums: &[u64]) -> Vec<u64> {
+        sums.iter().zip(&self.ranks).map(|(sum, ranks)| sum / ranks).collect()
     }
 
     /// One value for each run, if every run has one.
@@ -56,11 +76,6 @@ impl Variant {
 
     pub fn mean(&self, value: impl Fn(&Summary) -> Option<u64>) -> Option<u64> {
         self.each(value).as_deref().map(mean)
-    }
-
-    /// Its kernel times then cover only the others.
-    pub fn has_untimed_launches(&self) -> bool {
-        self.kernels.iter().any(|(_, stats)| stats.durations.timed() < stats.launches())
     }
 
     pub fn devices(&self) -> Vec<String> {

@@ -65,8 +65,12 @@ pub fn batch_copies(model: Option<Model>) -> &'static str {
     }
 }
 
-pub fn launch_less(model: Option<Model>) -> &'static str {
+pub fn launch_less(model: Option<Model>, is_asynchronous: bool) -> &'static str {
     match model {
+        Some(Openmp) if is_asynchronous => {
+            "Fuse the loops into one `target` region; each deferred launch also costs a task"
+        }
+        Some(Openacc) if is_asynchronous => "Fuse the loops into one `acc parallel` region",
         Some(Openmp) => {
             "Fuse the loops into one `target` region, with `collapse` for the outer loop"
         }
@@ -117,6 +121,19 @@ pub fn raise_occupancy(model: Option<Model>, limiter: Limiter) -> String {
         }
         Limiter::SharedMemory => format!("Use less {shared} for each thread"),
         Limiter::Blocks | Limiter::Warps => format!("Try 128 or 256 for {block}"),
+    }
+}
+
+pub const MOVE_HOST_WORK: &str = "Move that work to the device, or make it shorter";
+
+/// For gaps between launches that are deferred already.
+pub fn launch_directly(model: Option<Model>) -> String {
+    match model {
+        Some(Openmp) => format!(
+            "{MOVE_HOST_WORK}. If the host only waits there, launch the region undeferred, which \
+             spares the hand-over to a helper thread"
+        ),
+        _ => MOVE_HOST_WORK.into(),
     }
 }
 

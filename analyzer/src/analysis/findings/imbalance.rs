@@ -12,7 +12,7 @@ pub fn find(run: &Run) -> Option<Finding> {
     let Ranks { balance, list, .. } = Ranks::of(run.summary)?;
     let balance = balance?;
     let Spread { min, mean, max, min_rank, max_rank, .. } = balance.work_ns;
-    let (saving_ns, wall_ns) = (max - mean, run.summary.wall_ns().unwrap_or(0));
+    let (saving_ns, wall_ns) = (max - mean, run.wall_ns.unwrap_or(0));
     if saving_ns < (max / 7).max(wall_ns / 50).max(SHORTEST_NS) {
         return None;
     }

@@ -3,7 +3,7 @@
 use super::{Finding, Kind, Run, fixes, mention};
 use crate::summary::{Configuration, Tally, saturating_sum, scale};
 use crate::trace::{Kernel, Model, Placement, Vendor};
-use crate::units::{bytes, count, counted, duration, share};
+use crate::units::{bytes, count, counted, share};
 
 /// More warps than this share rarely hide more latency.
 const ENOUGH_OCCUPANCY: f64 = 0.5;
@@ -21,7 +21,7 @@ struct Launches<'a> {
 
 /// A rule gives the time that could go, summed over processes, or `None` where it does not apply.
 type Rule = fn(&Launches) -> Option<u64>;
-type Describe = fn(&Launches, Finding) -> Option<Finding>;
+type Describe = fn(&Run, &Launches, Finding) -> Option<Finding>;
 
 pub fn find(run: &Run) -> Vec<Finding> {
     let rules: [(Kind, Rule, Describe); 2] = [
@@ -43,7 +43,7 @@ pub fn find(run: &Run) -> Vec<Finding> {
                 && faulty_ns > all_ns / 20
             {
                 let saving_ns = Some(unhidden(run, saving_ns)).filter(|ns| *ns > 0);
-                findings.extend(describe(worst, run.finding_about(kind, kernel, saving_ns)));
+                findings.extend(describe(run, worst, run.finding_about(kind, kernel, saving_ns)));
             }
         }
     }
@@ -109,7 +109,7 @@ fn unused_units(launches: &Launches) -> Option<u64> {
     })
 }
 
-fn describe_gangs(launches: &Launches, finding: Finding) -> Option<Finding> {
+fn describe_gangs(run: &Run, launches: &Launches, finding: Finding) -> Option<Finding> {
     let (one, many) = match finding.model {
         Some(Model::Openmp) => ("team", "teams"),
         Some(Model::Openacc) => ("gang", "gangs"),
@@ -127,8 +127,8 @@ fn describe_gangs(launches: &Launches, finding: Finding) -> Option<Finding> {
         what: format!("{} runs with {gangs} {device}", mention(launches.kernel)),
         evidence: format!(
             "{} took {}; each {one} runs on one unit",
-            counted(launches.tally.count, "such launch", "such launches"),
-            duration(launches.tally.total_ns)
+            counted(run.each(launches.tally.count), "such launch", "such launches"),
+            run.time(launches.tally.total_ns)
         ),
         fix: fixes::more_gangs(finding.model).into(),
         saving_is_bound: launches.compute_units().is_none(),
@@ -146,7 +146,7 @@ fn unused_warps(launches: &Launches) -> Option<u64> {
     (is_cramped && shortfall > 0.0).then_some((launches.tally.total_ns as f64 * shortfall) as u64)
 }
 
-fn describe_occupancy(launches: &Launches, finding: Finding) -> Option<Finding> {
+fn describe_occupancy(_: &Run, launches: &Launches, finding: Finding) -> Option<Finding> {
     let configuration = launches.configuration;
     let occupancy = configuration.occupancy()?;
     let (limiter, resources) = (occupancy.limiter()?, configuration.setup.resources);

@@ -41,6 +41,7 @@ pub fn launch_bound(run: &Run) -> Option<Finding> {
         return None;
     }
     let finding = run.finding_about(Kind::LaunchBound, kernel, Some(saving_ns));
+    let is_asynchronous = run.summary.kernels[kernel].tally(|setup| setup.asynchronous).count > 0;
     let around = match each_ns {
         0 => "an empty kernel takes about as long".into(),
         _ => format!("each launch adds {} in which no kernel runs", duration(each_ns)),
@@ -49,15 +50,15 @@ pub fn launch_bound(run: &Run) -> Option<Finding> {
         what: format!(
             "{} is launched {} times for {} each",
             mention(kernel),
-            count(most),
+            count(run.each(most)),
             duration(usual_ns)
         ),
         evidence: format!(
             "{} launches of short kernels ran for {} in all; {around}",
-            count(short.count),
-            duration(short.total_ns)
+            count(run.each(short.count)),
+            run.time(short.total_ns)
         ),
-        fix: fixes::launch_less(finding.model).into(),
+        fix: fixes::launch_less(finding.model, is_asynchronous).into(),
         ..finding
     })
 }
@@ -92,13 +93,14 @@ fn describe_fallback(run: &Run, kernels: &[(&Kernel, &KernelStats, Tally)]) -> O
         0 => String::new(),
         others => format!(" and {}", counted(others, "other kernel", "other kernels")),
     };
-    let (launches, time) = (counted(all.count, "launch", "launches"), duration(all.total_ns));
+    let (launches, time) =
+        (counted(run.each(all.count), "launch", "launches"), run.time(all.total_ns));
     let evidence = match (saving_ns, compared) {
         (None, _) => format!("{launches} fell back, for a time that the runtime does not tell"),
         (_, true) => format!(
             "{launches} took {time} there, and would take {} at the pace of those that reached \
              the device",
-            duration(on_device_ns)
+            run.time(on_device_ns)
         ),
         _ => format!("{launches} took {time} there; this run does not show a device's pace"),
     };

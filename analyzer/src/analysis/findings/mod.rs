@@ -11,13 +11,19 @@ mod tests;
 mod waste;
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
 use crate::names;
-use crate::summary::{Activity, Subject, Summary, readable_location, saturating_sum, source_line};
+use crate::summary::{
+    Activity, Averaging, Subject, Summary, readable_location, saturating_sum, source_line,
+};
 use crate::trace::{Kernel, Location, Model, Site};
 use crate::units;
+
+/// That a fix saves at most this share of a run, or more, says nothing.
+const WHOLE_RUN: f64 = 0.9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -43,6 +49,8 @@ pub struct Finding {
     pub saving_ns: Option<u64>,
     /// The saving is the most there is to gain, not an estimate.
     pub saving_is_bound: bool,
+    /// Of this and the other findings at its line that the same fix cures; `None` if there are none.
+    pub combined_saving_ns: Option<u64>,
     /// `what`, `fix` and the saving, as sentences.
     pub message: String,
     /// Without a full stop: "`u` goes to the device 37 times at solver.c:42".
@@ -52,7 +60,10 @@ pub struct Finding {
     pub fix: String,
     /// It rests on addresses and sizes alone, and content hashes could refute it.
     pub suspected: bool,
+    /// The first of `variables`.
     pub variable: Option<String>,
+    /// The costliest first.
+    pub variables: Vec<String>,
     pub model: Option<Model>,
     #[serde(flatten)]
     pub location: Location,
@@ -69,21 +80,40 @@ pub fn of(summary: &Summary) -> Vec<Finding> {
     findings.extend(idle::device_idle(&run));
     findings.extend(imbalance::find(&run));
     for finding in &mut findings {
-        let saving = finding.saving().map(|saving| format!(": {saving}")).unwrap_or_default();
-        finding.message = format!("{}. {}{saving}.", finding.what, finding.fix);
+        let is_vague = |ns: u64| {
+            let share = ns as f64 / run.wall_ns.unwrap_or(run.offload_ns) as f64;
+            share >= if finding.saving_is_bound { WHOLE_RUN } else { 1.0 }
+        };
+        if finding.saving_ns.is_some_and(is_vague) {
+            (finding.saving_ns, finding.saving_is_bound) = (None, false);
+        }
+        finding.message = format!("{}. {}.", finding.what, finding.remedy());
     }
     findings.sort_by_key(|finding| (Reverse(finding.saving_ns), finding.kind));
     findings
 }
 
 impl Finding {
-    /// "about 41 ms", "up to 2 s".
+    /// "about 41 ms", "up to 2 s", "about 41 ms if unchanged".
     pub fn saving(&self) -> Option<String> {
-        let qualifier = match (self.saving_is_bound, self.suspected) {
-            (true, _) | (_, true) => "up to",
-            _ => "about",
-        };
-        Some(format!("{qualifier} {}", units::duration(self.saving_ns?)))
+        let qualifier = if self.saving_is_bound { "up to" } else { "about" };
+        let condition = if self.suspected { " if unchanged" } else { "" };
+        Some(format!("{qualifier} {}{condition}", units::duration(self.saving_ns?)))
+    }
+
+    /// "Keep it there with `target data`: about 41 ms"
+    pub fn remedy(&self) -> String {
+        let saving = self.saving().map(|saving| format!(": {saving}")).unwrap_or_default();
+        let combined =
+            self.combined_saving().map(|saving| format!(", and {saving}")).unwrap_or_default();
+        format!("{}{saving}{combined}", self.fix)
+    }
+
+    pub fn combined_saving(&self) -> Option<String> {
+        Some(format!(
+            "{} with the other findings at this line",
+            units::duration(self.combined_saving_ns?)
+        ))
     }
 }
 
@@ -95,6 +125,10 @@ struct Run<'a> {
     offload_ns: u64,
     /// Of the kernel that took longest.
     model: Option<Model>,
+    wall_ns: Option<u64>,
+    averaging: Averaging,
+    ranks: u64,
+    kernels_by_line: BTreeMap<(&'a Option<String>, u32), &'a Kernel>,
 }
 
 impl<'a> Run<'a> {
@@ -108,7 +142,28 @@ impl<'a> Run<'a> {
         });
         let longest = summary.kernels.iter().max_by_key(|(_, stats)| stats.durations.sum_ns());
         let model = longest.and_then(|(kernel, _)| kernel.model);
-        Self { summary, offload_ns: saturating_sum(offload_ns), model }
+        let lines = summary.kernels.keys().rev();
+        let lines = lines
+            .filter_map(|kernel| Some(((&kernel.location.file, kernel.location.line?), kernel)));
+        Self {
+            summary,
+            offload_ns: saturating_sum(offload_ns),
+            model,
+            wall_ns: summary.wall_ns(),
+            averaging: summary.averaging(),
+            ranks: summary.side_by_side(),
+            kernels_by_line: lines.collect(),
+        }
+    }
+
+    /// A time that is summed over processes, for people: like the saving, that of one rank.
+    fn time(&self, summed_ns: u64) -> String {
+        units::duration(self.averaging.apply(summed_ns))
+    }
+
+    /// The same for a count.
+    fn each(&self, summed: u64) -> u64 {
+        summed.div_ceil(self.ranks)
     }
 
     /// Whether `summed_ns` is at least `percent` of the time spent on offloading.
@@ -131,16 +186,14 @@ impl<'a> Run<'a> {
 
     /// A finding with no words yet. `summed_ns` is its saving over all processes.
     fn finding_at(&self, kind: Kind, site: &Site, summed_ns: Option<u64>) -> Finding {
-        let at_same_line = |kernel: &&Kernel| {
-            let (here, there) = (&site.location, &kernel.location);
-            here.line.is_some() && (&here.file, here.line) == (&there.file, there.line)
-        };
+        let Location { file, line, .. } = &site.location;
+        let kernel = line.and_then(|line| self.kernels_by_line.get(&(file, line)).copied());
         let model = site.model.or(self.model);
-        let wall_ns = self.summary.wall_ns().unwrap_or(u64::MAX);
         Finding {
             kind,
-            kernel: self.summary.kernels.keys().find(at_same_line).map(names::readable),
-            saving_ns: summed_ns.map(|ns| self.summary.per_run(ns).min(wall_ns)),
+            kernel: kernel.map(names::readable),
+            saving_ns: summed_ns.map(|ns| self.averaging.apply(ns)),
+            combined_saving_ns: None,
             saving_is_bound: false,
             message: String::new(),
             what: String::new(),
@@ -148,6 +201,7 @@ impl<'a> Run<'a> {
             fix: String::new(),
             suspected: false,
             variable: site.name.clone(),
+            variables: site.name.iter().cloned().collect(),
             model,
             location: readable_location(&site.location),
         }
@@ -158,6 +212,7 @@ impl<'a> Run<'a> {
         Finding {
             kernel: site.name.clone(),
             variable: None,
+            variables: Vec::new(),
             ..self.finding_at(kind, &site, summed_ns)
         }
     }
@@ -171,6 +226,31 @@ fn at(location: &Location) -> String {
 /// User text as code in a sentence, short enough to leave the sentence readable.
 fn quoted(name: &str) -> String {
     format!("`{}`", names::shorten(name, 60).replace('`', "'"))
+}
+
+/// "`u`, `v` and 18 other variables", or `None` if none has a name.
+fn variable_list(names: &[String]) -> Option<String> {
+    Some(match names {
+        [] => return None,
+        [only] => quoted(only),
+        [first, second] => format!("{} and {}", quoted(first), quoted(second)),
+        [first, second, others @ ..] => {
+            let others = units::counted(others.len() as u64, "other variable", "other variables");
+            format!("{}, {} and {others}", quoted(first), quoted(second))
+        }
+    })
+}
+
+/// The names, the one with the largest sum first.
+fn by_cost<'a>(costs: impl Iterator<Item = (&'a Option<String>, u64)>) -> Vec<String> {
+    let mut sums = BTreeMap::<&String, u64>::new();
+    for (name, cost) in costs.filter_map(|(name, cost)| Some((name.as_ref()?, cost))) {
+        let sum = sums.entry(name).or_default();
+        *sum = sum.saturating_add(cost);
+    }
+    let mut sums = Vec::from_iter(sums);
+    sums.sort_by_key(|&(_, sum)| Reverse(sum));
+    sums.into_iter().map(|(name, _)| name.clone()).collect()
 }
 
 /// "`solve:42` (solver.c:42)".

@@ -1,11 +1,13 @@
 //! Copies so small that starting them costs more than moving the bytes.
 
-use super::{Finding, Kind, Run, at, fixes, quoted};
+use std::collections::BTreeMap;
+
+use super::{Finding, Kind, Run, at, by_cost, fixes, variable_list};
 use crate::summary::{
     Activity, COPY_KINDS, Merge, SizeClass, TransferKey, TransferStats, saturating_sum, scale,
 };
 use crate::trace::TransferKind;
-use crate::units::{Unit, bytes, count, duration};
+use crate::units::{Unit, bytes, count};
 
 /// Sizes below 2^14 bytes are small.
 const SMALL_POWER: u8 = 14;
@@ -17,16 +19,25 @@ const TRACING_NS: u64 = 300;
 
 pub fn find(run: &Run) -> Option<Finding> {
     let (mut small, mut large) = (SizeClass::default(), SizeClass::default());
-    let (mut exposed_ns, mut busiest) = (0u64, None::<(u64, &TransferKey)>);
+    let (mut exposed_ns, mut directives) = (0u64, BTreeMap::<_, Vec<(u64, &TransferKey)>>::new());
     for (key, stats) in run.summary.transfers.iter().filter(|(key, _)| is_explicit(key.kind)) {
         let (own_small, own_large) = split(stats);
         small.merge(own_small);
         large.merge(own_large);
         let own_ns = scale(own_small.tally.total_ns, stats.exposed_ns(), stats.durations.sum_ns());
         exposed_ns = exposed_ns.saturating_add(own_ns);
-        busiest = busiest.max(Some((own_small.tally.count, key)));
+        if own_small.tally.count > 0 {
+            let line = (&key.site.location.file, key.site.location.line);
+            directives.entry(line).or_default().push((own_small.tally.count, key));
+        }
     }
-    let (most, key) = busiest.filter(|_| small.tally.count >= FEWEST)?;
+    let copies =
+        |sites: &[(u64, &TransferKey)]| saturating_sum(sites.iter().map(|(count, _)| *count));
+    let busiest = directives
+        .values()
+        .max_by_key(|sites| copies(sites))
+        .filter(|_| small.tally.count >= FEWEST)?;
+    let (most, (_, key)) = (copies(busiest), busiest.iter().max()?);
     let cost_ns = exposed_ns.saturating_add(calls_around(run, small.tally.count, large));
     let rate = match large.tally.total_ns {
         0 => USUAL_RATE,
@@ -42,26 +53,29 @@ pub fn find(run: &Run) -> Option<Finding> {
         return None;
     }
     let finding = run.finding_at(Kind::SmallTransfers, &key.site, Some(saving_ns));
-    let variable = key.site.name.as_deref().map(|name| format!(" of {}", quoted(name)));
+    let variables = by_cost(busiest.iter().map(|(count, key)| (&key.site.name, *count)));
+    let variable = variable_list(&variables).map(|names| format!(" of {names}"));
     let origin = variable.unwrap_or_default() + &at(&key.site.location);
     let among = match (origin.is_empty(), most == small.tally.count) {
         (true, _) => String::new(),
         (_, true) => format!(", all{origin}"),
-        _ => format!(", {}{origin}", count(most)),
+        _ => format!(", {}{origin}", count(run.each(most))),
     };
     Some(Finding {
         what: format!(
             "{} copies move only {} each{among}",
-            count(small.tally.count),
+            count(run.each(small.tally.count)),
             bytes(small.bytes / small.tally.count)
         ),
         evidence: format!(
             "With their calls they took {}, which is {}; one copy would run at about {}",
-            duration(cost_ns),
+            run.time(cost_ns),
             Unit::BytesPerSecond.format(small.bytes as f64 * 1e9 / cost_ns as f64),
             Unit::BytesPerSecond.format(rate * 1e9),
         ),
         fix: fixes::batch_copies(finding.model).into(),
+        variable: variables.first().cloned(),
+        variables,
         ..finding
     })
 }

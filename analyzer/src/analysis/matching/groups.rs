@@ -70,6 +70,10 @@ impl Group {
         self.members.iter().filter(move |member| member.0 == variant).map(|member| member.1)
     }
 
+    pub fn is_from_map(&self) -> bool {
+        self.links.iter().any(|link| link.clues.contains(&Clue::Map))
+    }
+
     /// Of the links that hold `variant`, or of all.
     pub fn grounds(&self, variant: Option<usize>) -> Grounds {
         if self.members.iter().all(|member| member.0 == self.members[0].0) {

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Measurement, Portability, Rating, Selection, parts};
 use crate::analysis::compare::{self, Basis, Variant};
 use crate::analysis::matching::{Group, Pins};
-use crate::analysis::ranks::Ranks;
+
 use crate::analysis::roofline::{self, Point, Statement};
 use crate::hardware::gpus::Gpus;
 use crate::names;
 use crate::summary::KernelStats;
-use crate::trace::Kernel;
+use crate::trace::{Harm, Kernel};
 
 /// A run's architectural efficiency is known if kernels with a roof take this much of its time.
 const COVERED: f64 = 0.9;
@@ -86,13 +86,17 @@ impl<'a> Entrant<'a> {
             ));
         }
         let label = &self.variant.label;
-        if self.variant.runs.iter().any(|run| !run.complete() || run.dropped() > 0) {
-            warnings.insert(format!("{label} is incomplete, so it looks faster than it is."));
+        for problem in &self.variant.problems {
+            match problem.harm() {
+                // It would pass for the fastest, and lower the rating of every other model.
+                Harm::Run => bail!("{label} cannot be rated: {problem}"),
+                Harm::Events | Harm::Kernels | Harm::Ranks => {
+                    _ = warnings.insert(format!("In {label}, {problem}."))
+                }
+                Harm::Nothing => {}
+            }
         }
-        warnings.extend(
-            Ranks::shortfall_in(&self.variant.runs).map(|lack| format!("In {label}, {lack}.")),
-        );
-        let time_ns = self.variant.mean(|run| basis.time_ns(run)).unwrap_or(0);
+        let time_ns = basis.times_ns(self.variant).as_deref().map_or(0, compare::mean);
         ensure!(time_ns > 0, "{label}: the run took no time");
 
         let kernel_ns = self.variant.typical_run().totals().kernel_ns.unwrap_or(0);

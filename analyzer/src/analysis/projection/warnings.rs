@@ -1,11 +1,12 @@
 //! Reasons to distrust a projection.
 
 use super::{Method, Request, Target, ran_on_cpu};
-use crate::analysis::ranks::Ranks;
+
 use crate::analysis::roofline::{self, Subject};
 use crate::hardware::gpus::Gpu;
 use crate::summary::Summary;
 use crate::trace::Timing;
+use crate::units::sentence;
 
 pub fn of(
     summary: &Summary,
@@ -34,10 +35,6 @@ pub fn of(
             "Some kernels ran on the CPU, and `--from` says otherwise. Without it, you get the gain of offloading.",
         ),
         (
-            stats().any(|it| it.tally(|setup| setup.enqueue_only).count > 0),
-            "Some launches were timed only while they were enqueued, so their projection means little.",
-        ),
-        (
             stats().any(|it| it.timing() == Timing::Host),
             "Some kernels were timed by the host, so their times include the cost of launching.",
         ),
@@ -45,13 +42,9 @@ pub fn of(
             on_gpu.iter().any(is_above_roof),
             "A kernel is faster than its GPU's roof allows: check `--from` and the stated work.",
         ),
-        (
-            !summary.complete() || summary.dropped() > 0,
-            "The run is incomplete, so the totals are too low.",
-        ),
     ];
-    let mut warnings: Vec<_> = summary.warnings.iter().cloned().collect();
-    warnings.extend(Ranks::of(summary).and_then(|ranks| ranks.shortfall()));
+    let mut warnings: Vec<_> =
+        summary.problems().iter().map(|it| sentence(&it.to_string())).collect();
     warnings
         .extend(checks.into_iter().filter(|(holds, _)| *holds).map(|(_, text)| text.to_owned()));
     let used = on_gpu.iter().map(|(_, source)| *source).take(1).chain(request.to.iter().copied());

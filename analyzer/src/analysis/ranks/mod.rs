@@ -9,10 +9,9 @@ use serde::Serialize;
 pub use stragglers::{Cause, Straggler};
 
 use crate::names;
-use crate::summary::{ProcessRow, Summary, elapsed_ns, number_ranges, ranges_without};
+use crate::summary::{ProcessRow, Summary, elapsed_ns};
 use crate::summary::{saturating_sum, share};
 use crate::trace::Kernel;
-use crate::units::count;
 
 #[derive(Debug, Serialize)]
 pub struct Ranks {
@@ -92,35 +91,15 @@ impl Ranks {
         let list: Vec<_> = by_rank.filter_map(RankRow::of).collect();
         let expected = summary.processes.iter().filter_map(|row| row.process.ranks).max();
         let end = u64::from(expected.unwrap_or(0)).max(u64::from(list.last()?.rank) + 1);
-        if end == 1 || summary.mixes_jobs() {
+        if end == 1 {
             return None;
         }
         Some(Self {
             expected,
             traced: list.len(),
-            missing: ranges_without(list.iter().map(|row| row.rank), end),
+            missing: summary.missing_ranks(),
             balance: Balance::of(&list, summary),
             list,
-        })
-    }
-
-    /// Of the first of these runs that lacks some ranks.
-    pub fn shortfall_in(runs: &[Summary]) -> Option<String> {
-        runs.iter().find_map(|run| Self::of(run)?.shortfall())
-    }
-
-    /// "only 2 of 4 ranks have a trace (missing: 1, 3)"
-    pub fn shortfall(&self) -> Option<String> {
-        let absent = saturating_sum(self.missing.iter().map(|[first, last]| last - first + 1));
-        (absent > 0).then(|| {
-            format!(
-                "only {} of {}{} ranks {} a trace (missing: {})",
-                count(self.traced as u64),
-                if self.expected.is_some() { "" } else { "at least " },
-                count(self.traced as u64 + absent),
-                if self.traced == 1 { "has" } else { "have" },
-                number_ranges(&self.missing)
-            )
         })
     }
 }

@@ -20,13 +20,14 @@ use super::findings::{self, Finding};
 use super::ranks::Ranks;
 use super::roofline::Roofline;
 use crate::summary::{Activity, Partition, RunTotals, Summary, Window};
-use crate::trace::{Discarded, Runtime};
-use crate::units;
+use crate::trace::{Discarded, Runtime, Warning};
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     schema: u32,
     pub processes: usize,
+    /// How many of them ran at once. Counts, bytes and the times in lists are their sums.
+    pub side_by_side: u64,
     pub dropped: u64,
     /// The part of `dropped` that a limit on the trace left out.
     pub discarded: Discarded,
@@ -52,7 +53,8 @@ pub struct Report {
     pub process_list: Vec<ProcessLine>,
     pub runtimes: BTreeSet<Runtime>,
     pub window: Option<Window>,
-    pub warnings: Vec<String>,
+    /// The worst first.
+    pub warnings: Vec<Warning>,
 }
 
 impl Report {
@@ -63,6 +65,7 @@ impl Report {
         Self {
             schema: 1,
             processes: summary.processes.len(),
+            side_by_side: summary.side_by_side(),
             dropped: summary.dropped(),
             discarded: summary.discarded(),
             complete: summary.complete(),
@@ -83,7 +86,7 @@ impl Report {
             process_list: summary.processes.iter().map(ProcessLine::of).collect(),
             runtimes: runtimes.cloned().collect(),
             window: Some(summary.window.clone()).filter(|window| !window.is_whole()),
-            warnings: warnings(summary, ranks.as_ref()),
+            warnings: summary.problems(),
             ranks,
         }
     }
@@ -96,24 +99,6 @@ fn is_all_placed(summary: &Summary) -> bool {
             stats.durations.timed() == stats.launches()
                 && stats.tally(|setup| setup.enqueue_only).count == 0
         })
-}
-
-fn warnings(summary: &Summary, ranks: Option<&Ranks>) -> Vec<String> {
-    let mut warnings: Vec<_> = summary.warnings.iter().cloned().collect();
-    warnings.extend(ranks.and_then(Ranks::shortfall));
-    // The importer explains what a limit left out.
-    let lost = summary.dropped().saturating_sub(summary.discarded().total());
-    if lost > 0 {
-        warnings.push(format!(
-            "{} dropped, so counts and times are too low; for a gpucollect trace, raise \
-             GPUCOLLECT_BUFFER_MB",
-            units::counted(lost, "event was", "events were")
-        ));
-    }
-    if !summary.unread.is_empty() || summary.processes.iter().any(|row| row.incomplete) {
-        warnings.push("the run is incomplete: a process died, or its file is cut short".into());
-    }
-    warnings
 }
 
 /// What holds the largest part of the wall time.

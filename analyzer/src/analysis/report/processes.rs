@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::summary::{Job, ProcessRow, Summary, elapsed_ns, saturating_sum, share};
-use crate::trace::{Discarded, Process};
+use crate::trace::{Discarded, Exit, Process};
 
 #[derive(Debug, Serialize)]
 pub struct JobRow {
@@ -45,6 +45,8 @@ pub struct ProcessLine {
     pub job: Option<String>,
     pub command: Vec<String>,
     pub complete: bool,
+    pub exit_status: Option<u8>,
+    pub signal: Option<u8>,
     pub dropped: u64,
     pub discarded: Discarded,
     pub launches: u64,
@@ -58,6 +60,11 @@ pub struct ProcessLine {
 impl ProcessLine {
     pub fn of(row: &ProcessRow) -> Self {
         let Process { tool, host, pid, rank, ranks, job, command, .. } = row.process.clone();
+        let (exit_status, signal) = match row.exit {
+            Some(Exit::Status(status)) => (Some(status), None),
+            Some(Exit::Signal(signal)) => (None, Some(signal)),
+            None => (None, None),
+        };
         let busy_of_wall = row.device_busy_ns.zip(row.wall_ns());
         Self {
             label: row.label(),
@@ -69,6 +76,8 @@ impl ProcessLine {
             job,
             command,
             complete: !row.incomplete,
+            exit_status,
+            signal,
             dropped: row.dropped,
             discarded: row.discarded,
             launches: row.kernels.count,

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::spare::spare_trace;
+use super::spare::{Content, spare_profile};
 
 pub const STANDARD_OUTPUT: &str = "-";
 
@@ -15,6 +15,7 @@ pub const STANDARD_OUTPUT: &str = "-";
 /// A file is replaced only once all of it is written. A reader that leaves early is no error.
 pub fn write_file(
     path: &Path,
+    content: Content,
     fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
 ) -> Result<()> {
     if path == Path::new(STANDARD_OUTPUT) {
@@ -31,7 +32,7 @@ pub fn write_file(
         return stream(file, &name, fill);
     }
     if existing.is_some() {
-        spare_trace(path)?;
+        spare_profile(path, content)?;
         // A rename would replace even a read-only file.
         File::options().write(true).open(path).with_context(cannot_write)?;
     }
@@ -49,6 +50,18 @@ pub fn write_file(
     draft.as_file().sync_data().with_context(cannot_write)?;
     draft.persist(&target).map_err(|failure| failure.error).with_context(cannot_write)?;
     Ok(())
+}
+
+/// For a command that works long before it writes: fails now where `write_file` is sure to.
+pub fn check_writable(path: &Path, content: Content) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    ensure!(
+        folder.is_none_or(Path::is_dir),
+        "cannot write {}: there is no such folder",
+        path.display()
+    );
+    ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
+    spare_profile(path, content)
 }
 
 fn stream(

@@ -8,13 +8,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-pub use file::{STANDARD_OUTPUT, write_file};
+pub use file::{STANDARD_OUTPUT, check_writable, write_file};
 pub use progress::show_progress;
 use serde::Serialize;
-pub use spare::spare_run;
+pub use spare::{Content, spare_run};
 
 use crate::escape::printable;
 use crate::render::{self, Document};
+use crate::summary::warnings;
+use crate::trace::Warning;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -45,7 +47,7 @@ impl Output {
     /// Writes `value` as JSON, or else the document that `view` lays out.
     pub fn write(&self, value: &impl Serialize, view: impl FnOnce() -> Document) -> Result<()> {
         spare::spare_arguments(self.path())?;
-        write_file(self.path(), |to| {
+        write_file(self.path(), Content::Result, |to| {
             let text = match self.format() {
                 Format::Json => {
                     // JSON is written a few bytes at a time, too few to pay for a dynamic call each.
@@ -88,15 +90,25 @@ impl Output {
 
 /// One line on standard output, for a command whose result is no document.
 pub fn print_line(line: &str) -> Result<()> {
-    write_file(Path::new(STANDARD_OUTPUT), |to| Ok(writeln!(to, "{line}")?))
+    write_file(Path::new(STANDARD_OUTPUT), Content::Result, |to| Ok(writeln!(to, "{line}")?))
 }
 
 pub fn error(error: &anyhow::Error) {
     inform(&format!("{error:#}"));
 }
 
+/// Few enough to read, however many ranks have each.
+pub fn warn_of<'a>(problems: impl IntoIterator<Item = &'a Warning>) {
+    warnings::condensed(problems).iter().for_each(|line| warn(line));
+}
+
 pub fn warn(message: &str) {
     inform(&format!("warning: {message}"));
+}
+
+/// A line of another program's output, on standard error.
+pub fn quote(line: &str) {
+    let _ = io::stderr().write_all(format!("  {}\n", printable(line)).as_bytes());
 }
 
 /// One line on standard error. If that is closed, there is nobody left to tell.

@@ -1,29 +1,40 @@
-//! Refuses to write over what a command reads, or over a trace.
+//! Refuses to write over what a command reads, or over any measurement.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use gpucollect_format::block::MAGIC;
 
-use crate::import::Run;
+use crate::import::{Holding, Run};
 
 const OTHER_NAME: &str = "write to another name";
 
-/// A trace cannot be made again, whoever's it is.
-pub(super) fn spare_trace(output: &Path) -> Result<()> {
-    let mut head = [0; MAGIC.len()];
-    let has_head = File::open(output).and_then(|mut file| file.read_exact(&mut head)).is_ok();
-    ensure!(!(has_head && head == *MAGIC), "{} is a trace; {OTHER_NAME}", output.display());
-    Ok(())
+/// What a command is about to write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    Result,
+    Summary,
+}
+
+/// A measurement cannot be made again, and `-o` is easily given an input by mistake.
+pub fn spare_profile(output: &Path, content: Content) -> Result<()> {
+    let what = match Holding::of(output) {
+        Holding::Other => return Ok(()),
+        Holding::Summary if content == Content::Summary => return Ok(()),
+        Holding::Summary => "a summary",
+        Holding::Trace => "a trace",
+        Holding::Tuning => "a tuning file",
+        Holding::Profile => "a profiler's file",
+        Holding::Archive => "an archive or a spreadsheet",
+    };
+    bail!("{} is {what}; {OTHER_NAME}, or delete it first", output.display())
 }
 
 /// The files of a run, also those that were named only by their folder.
 pub fn spare_run(run: &Run, outputs: &[&Path]) -> Result<()> {
     let Some(output) = outputs.iter().find(|output| run.needs(output)) else { return Ok(()) };
-    spare_trace(output)?;
+    ensure!(Holding::of(output) != Holding::Trace, "{} is a trace; {OTHER_NAME}", output.display());
     bail!("{} is an input; {OTHER_NAME}", output.display())
 }
 

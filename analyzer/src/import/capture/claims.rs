@@ -2,7 +2,7 @@
 
 use super::tally::Work;
 use crate::import::origin::{Origin, Rank};
-use crate::trace::{Catalog, Event, Observed, Time};
+use crate::trace::{Catalog, Event, Observed, Problem, Time};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Facet {
@@ -72,7 +72,7 @@ impl Claims {
     }
 
     /// Why the launches that were left out do not look like a repetition of those `taken`.
-    pub fn disagreement(&self, taken: Work) -> Option<String> {
+    pub fn disagreement(&self, taken: Work) -> Option<Problem> {
         let owner = self.owner(Facet::Kernels)?;
         let Work { launches, total_ns } = self.refused;
         let same_time = total_ns == 0 || total_ns.abs_diff(taken.total_ns) <= total_ns / 100;
@@ -80,15 +80,7 @@ impl Claims {
             return None;
         }
         let better = if owner.rank < Rank::Summary { "trace" } else { "table" };
-        let difference = if launches == taken.launches {
-            "in another time".to_owned()
-        } else {
-            format!("not {launches}")
-        };
-        Some(format!(
-            "its kernel times are left out in favour of the {} {better}, which has {} launches, \
-             {difference}; a folder should hold one run",
-            owner.tool, taken.launches
-        ))
+        let by = format!("{} {better}", owner.tool);
+        Some(Problem::Outranked { by, launches: taken.launches, own_launches: launches })
     }
 }

@@ -9,13 +9,14 @@ mod tally;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gpucollect_format::command::{Redacted, redact_stored};
 use rustc_hash::FxHashMap;
 
 use super::counters::{Book, Readings};
 use super::origin::{Content, Origin, Rank};
 use crate::trace::{
-    CallKind, Catalog, Device, DeviceId, DeviceProperties, Event, Feed, KernelId, Launch, Process,
-    Sink, SiteId, Span, Time,
+    CallKind, Catalog, Device, DeviceId, DeviceProperties, Event, Feed, KernelId, Launch, Problem,
+    Process, Sink, SiteId, Span, Time, Warning,
 };
 use claims::Claims;
 pub use claims::Facet;
@@ -39,7 +40,9 @@ pub struct Capture<'a> {
     joining: bool,
     files_in_group: usize,
     incomplete: bool,
-    silence: Option<String>,
+    silence: Option<Warning>,
+    /// The name of the file that opened the process.
+    process_file: String,
     /// From the first to the last event of the open process.
     extent: Option<Span>,
     kernels: FxHashMap<String, KernelId>,
@@ -72,6 +75,7 @@ impl Capture<'_> {
             files_in_group: 0,
             incomplete: false,
             silence: None,
+            process_file: String::new(),
             extent: None,
             kernels: FxHashMap::default(),
             calls: FxHashMap::default(),
@@ -81,7 +85,7 @@ impl Capture<'_> {
         read(&mut capture)?;
         capture.release_held();
         if let Some(silence) = capture.silence.take().filter(|_| !tally.has_results()) {
-            capture.warn(silence);
+            capture.pass_on(silence);
         }
         let launched = tally.launched();
         for event in capture.book.settle(&launched, &capture.feed.catalog) {
@@ -140,7 +144,7 @@ impl Capture<'_> {
         self.open_process();
         let taken = self.tally.group().plus(self.held.work(&self.feed.catalog));
         if let Some(disagreement) = self.claims.disagreement(taken) {
-            self.warn_of_file(&disagreement);
+            self.warn(disagreement);
         }
     }
 
@@ -167,6 +171,7 @@ impl Capture<'_> {
     /// For one of our own traces, which needs no mapping and is believed over any other file.
     pub fn let_through(&mut self, read: impl FnOnce(&mut Feed) -> Result<()>) -> Result<()> {
         self.close_process();
+        self.process_file = self.file_name();
         let outcome = read(&mut self.feed);
         if self.tally.is_open() {
             self.next_process = None;
@@ -183,18 +188,18 @@ impl Capture<'_> {
         self.tally.has_results() || !self.held.is_empty()
     }
 
-    pub fn warn(&mut self, message: impl Into<String>) {
-        self.feed.warn(message);
+    pub fn pass_on(&mut self, warning: Warning) {
+        self.feed.warn(warning);
     }
 
-    pub fn warn_of_file(&mut self, message: &str) {
-        self.warn(format!("{}: {message}", self.path.display()));
+    /// Of a problem in the current file.
+    pub fn warn(&mut self, problem: Problem) {
+        self.feed.warn(problem.in_file(&self.path));
     }
 
     /// Why this file has no kernels, which is told only if the whole run has none.
-    pub fn explain_silence(&mut self, cause: &str) {
-        let message = format!("{}: no GPU activity recorded: {cause}", self.path.display());
-        self.silence.get_or_insert(message);
+    pub fn explain_silence(&mut self, remedy: &'static str) {
+        self.silence.get_or_insert(Problem::NoActivity(remedy).in_file(&self.path));
     }
 
     /// The source shows every event of this kind, so that none means 0.
@@ -281,7 +286,9 @@ impl Capture<'_> {
     fn open_process(&mut self) {
         if let Some(process) = self.next_process.take() {
             self.close_process();
-            let process = Process { tool: self.origin.tool.into(), ..process };
+            self.process_file = self.file_name();
+            let Redacted { words: command, id: command_id } = redact_stored(&process.command);
+            let process = Process { tool: self.origin.tool.into(), command, command_id, ..process };
             self.feed.push(&Event::Process(Box::new(process)));
         }
     }
@@ -296,6 +303,7 @@ impl Capture<'_> {
         self.release_held();
         if let Some(mut end) = self.tally.take_end() {
             end.lifetime = end.lifetime.or(self.extent.take());
+            end.file = self.process_file.clone();
             end.incomplete |= std::mem::take(&mut self.incomplete);
             self.feed.push(&Event::ProcessEnd(end));
         }

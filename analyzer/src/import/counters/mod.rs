@@ -6,7 +6,7 @@ mod readings;
 
 use std::collections::BTreeMap;
 
-use crate::trace::{Catalog, Counters, Event, Geometry, KernelId, Launch, Resources};
+use crate::trace::{Catalog, Counters, Event, Geometry, KernelId, Launch, Problem, Resources};
 pub use matcher::Matcher;
 pub use readings::{Counter, Readings};
 
@@ -82,11 +82,9 @@ impl Book {
             .collect();
         if let Some(first) = strays.first() {
             let example: String = first.chars().take(60).collect();
-            events.push(Event::Warning(format!(
-                "counters are left out for {} of {} kernels, such as {example}: \
-                 no single kernel of the trace has that name",
-                strays.len(),
-                self.pages.len()
+            let (kernels, of) = (strays.len(), self.pages.len());
+            events.push(Event::Warning(Box::new(
+                Problem::UnmatchedCounters { kernels, of, example }.into(),
             )));
         }
         events

@@ -1,7 +1,8 @@
 //! Turns the rows of any dialect into events.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
-use rustc_hash::FxHashSet;
 
 use super::Field::*;
 use super::devices::Devices;
@@ -12,7 +13,7 @@ use super::{Dialect, Rows, nvidia};
 use crate::import::capture::{Capture, Facet};
 use crate::import::naming;
 use crate::import::table::Table;
-use crate::trace::{self, Event, Launch, Time, Transfer, TransferKind};
+use crate::trace::{self, Event, Launch, Problem, Time, Transfer, TransferKind};
 
 /// Reads the tables of one file.
 #[derive(Default)]
@@ -22,7 +23,7 @@ pub struct Reader {
     backend: Option<trace::Model>,
     /// The Nsight Systems summaries so far: a job log often prints the same ones twice.
     summaries: Vec<Vec<Event>>,
-    warned: FxHashSet<&'static str>,
+    warned: BTreeSet<Problem>,
 }
 
 impl Reader {
@@ -42,7 +43,7 @@ impl Reader {
             capture.explain_silence("the profiler saw no kernels");
         } else if line.contains("records have invalid timestamps") {
             capture.mark_incomplete();
-            self.warn("nvprof lost records; raise its --device-buffer-size", capture);
+            self.warn(Problem::LostRecords, capture);
         }
     }
 
@@ -128,11 +129,9 @@ impl Reader {
             return Ok(None);
         }
         if time.span().is_none() && entry.has_rounded_timestamps() {
-            let rounded = "a spreadsheet rounded the timestamps (as in 8.1097E+14), so those \
-                           times are unknown; use the file as the profiler wrote it";
-            self.warn(rounded, capture);
+            self.warn(Problem::RoundedTimestamps, capture);
         } else if time.total_ns().is_none() && entry.should_be_timed() {
-            self.warn("some rows have no valid time, and add nothing to the totals", capture);
+            self.warn(Problem::UntimedRows, capture);
         }
         Ok(Some(match subject {
             Subject::Copy(kind) => Event::Transfer(self.copy(kind, name, entry)?),
@@ -157,9 +156,7 @@ impl Reader {
             self.devices.announce(launch.track.device, None, capture);
         }
         if name.ends_with('…') {
-            let cut = "long kernel names are cut in this text, so some kernels may share a row; \
-                       `nsys stats --format csv` keeps them whole";
-            self.warn(cut, capture);
+            self.warn(Problem::CutNames, capture);
         }
         let name = (entry.dialect.bare_name)(name, &mut launch);
         launch.kernel = match entry.model()? {
@@ -193,9 +190,9 @@ impl Reader {
         Ok(copy)
     }
 
-    fn warn(&mut self, message: &'static str, capture: &mut Capture) {
-        if self.warned.insert(message) {
-            capture.warn_of_file(message);
+    fn warn(&mut self, problem: Problem, capture: &mut Capture) {
+        if self.warned.insert(problem.clone()) {
+            capture.warn(problem);
         }
     }
 }

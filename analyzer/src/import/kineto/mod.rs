@@ -13,7 +13,7 @@ use super::json::Json;
 use super::origin::{Origin, Rank};
 use super::{naming, rocprof};
 use crate::trace::{
-    DeviceId, DeviceProperties, Event, Launch, Model, Process, Track, Transfer, Vendor,
+    DeviceId, DeviceProperties, Event, Launch, Model, Problem, Process, Track, Transfer, Vendor,
 };
 use event::{Category, TraceEvent};
 
@@ -52,8 +52,7 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<()> {
     ensure!(trace.is_kineto, FOREIGN_TRACE);
     if trace.damaged_events > 0 {
         capture.mark_incomplete();
-        let count = trace.damaged_events;
-        capture.warn_of_file(&format!("events that are not valid JSON are left out: {count}"));
+        capture.warn(Problem::InvalidEvents(trace.damaged_events));
     }
     if !trace.has_activity {
         capture.explain_silence("profile with ProfilerActivity.CUDA");

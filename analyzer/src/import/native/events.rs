@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use gpucollect_format::{definition, event as wire};
 
 use super::index::Index;
+use super::open_regions::OpenRegions;
 use super::shapes::Shapes;
 use super::sites::Sites;
 use crate::trace::*;
@@ -12,6 +13,7 @@ use crate::trace::*;
 pub struct Translator<'a> {
     sites: Sites<'a>,
     shapes: Shapes,
+    open_regions: OpenRegions,
     /// Sorted. A device reports work after the fact, so the collector cannot leave all of it out.
     pauses: Vec<Span>,
     device_aliases: Vec<(u32, u32)>,
@@ -24,6 +26,7 @@ impl<'a> Translator<'a> {
         Self {
             sites: Sites::new(index),
             shapes: Shapes::default(),
+            open_regions: OpenRegions::default(),
             pauses,
             device_aliases: index.device_aliases(),
             last_ns: 0,
@@ -64,13 +67,23 @@ impl<'a> Translator<'a> {
             }
             wire::Event::Memory(memory) => self.memory(memory, catalog).map(Event::Memory),
             wire::Event::Call(call) => self.call(call, catalog).map(Event::Call),
-            wire::Event::Region(region) => self.region(region, catalog).map(Event::Region),
+            wire::Event::Region(region) => {
+                self.open_regions.note_end(region);
+                self.region(region, catalog).map(Event::Region)
+            }
+            wire::Event::OpenRegion(region) => return self.open_regions.note_open(*region),
             &wire::Event::Pause(wire::Pause { start_ns, end_ns }) => {
                 Some(Event::Pause(Span { start_ns, end_ns }))
             }
         };
         if let Some(event) = &event {
             feed.push(event);
+        }
+    }
+
+    pub fn end_open_regions(&mut self, lifetime: Span, feed: &mut Feed) {
+        for region in std::mem::take(&mut self.open_regions).unended(lifetime) {
+            self.push(&wire::Event::Region(region), feed);
         }
     }
 

@@ -8,7 +8,7 @@ use gpucollect_format::block::Piece;
 use gpucollect_format::definition::*;
 use gpucollect_format::reader::{Block, Reader};
 
-use crate::trace::{DeviceProperties, Vendor};
+use crate::trace::{DeviceProperties, Problem, Span, Vendor};
 
 type Visit<'a> = &'a mut dyn FnMut(Piece, &[u8]);
 
@@ -24,7 +24,11 @@ pub struct Index {
     pub status: Status,
     /// Only a trace that met a size limit, or a flight recording, has it.
     pub kept: Option<Kept>,
-    pub warnings: BTreeSet<String>,
+    pub warnings: BTreeSet<Problem>,
+    pub invocation: Option<Invocation>,
+    pub recording: Option<Recording>,
+    pub exit: Option<Exit>,
+    pub overhead: Option<Span>,
     pub paused: bool,
     pub tunables: Vec<gpucollect_format::tuning::Tunable>,
     pub intact_end: u64,
@@ -113,7 +117,17 @@ impl Index {
                 Definition::ClockPair(pair) => _ = self.clock.get_or_insert(pair),
                 Definition::Status(status) => self.status = status,
                 Definition::Kept(kept) => self.kept = self.kept.max(Some(kept)),
-                Definition::Warning(warning) => _ = self.warnings.insert(warning),
+                Definition::Warning(text) => _ = self.warnings.insert(Problem::NotRecorded(text)),
+                Definition::Notice(text) => {
+                    _ = self.warnings.insert(Problem::CollectorNotice(text))
+                }
+                Definition::Invocation(invocation) => self.invocation = Some(invocation),
+                Definition::Recording(recording) => self.recording = Some(recording),
+                Definition::Exit(exit) => self.exit = Some(exit),
+                // A forked child has its parent's too, which is earlier.
+                Definition::Overhead((start_ns, end_ns)) => {
+                    self.overhead = self.overhead.max(Some(Span { start_ns, end_ns }))
+                }
                 Definition::FirstPause(_) => self.paused = true,
                 Definition::Tunable(tunable) => self.tunables.push(tunable),
             }

@@ -6,8 +6,7 @@
 use gpucollect_format::definition::Kept;
 use gpucollect_format::event::Event;
 
-use crate::trace::Discarded;
-use crate::units::{counted, duration};
+use crate::trace::{Discarded, Problem};
 
 pub struct KeptPart {
     pub from_ns: u64,
@@ -23,7 +22,10 @@ impl KeptPart {
 
     /// A range of host time is cut to fit; any other event goes by its start.
     pub fn admit(&mut self, mut event: Event) -> Option<Event> {
-        let is_range = matches!(event, Event::Region(_) | Event::Call(_) | Event::Pause(_));
+        let is_range = matches!(
+            event,
+            Event::Region(_) | Event::OpenRegion(_) | Event::Call(_) | Event::Pause(_)
+        );
         let until_ns = self.until_ns.unwrap_or(u64::MAX);
         let (start_ns, end_ns) = event.times_mut();
         if is_range && *start_ns <= until_ns && *end_ns > self.from_ns {
@@ -42,16 +44,9 @@ impl KeptPart {
         }
     }
 
-    pub fn explanation(&self, end_ns: u64) -> String {
-        let (variable, which, kept_ns) = match self.until_ns {
-            Some(until_ns) => ("GPUCOLLECT_MAX_MB", "first", until_ns),
-            None => ("GPUCOLLECT_KEEP_MB", "last", end_ns.saturating_sub(self.from_ns)),
-        };
-        format!(
-            "{variable} kept only the {which} {} of {}, and left out {}",
-            duration(kept_ns),
-            duration(end_ns.max(kept_ns)),
-            counted(self.discarded, "event", "events")
-        )
+    pub fn problem(&self, end_ns: u64) -> Problem {
+        let kept_ns = self.until_ns.unwrap_or(end_ns.saturating_sub(self.from_ns));
+        let (is_cap, whole_ns) = (self.until_ns.is_some(), end_ns.max(kept_ns));
+        Problem::SizeLimit { is_cap, kept_ns, whole_ns, events: self.discarded }
     }
 }

@@ -4,6 +4,7 @@ mod events;
 mod index;
 mod kept;
 mod lines;
+mod open_regions;
 mod pools;
 mod process;
 mod recovery;
@@ -26,7 +27,7 @@ use events::Translator;
 use index::Index;
 use kept::KeptPart;
 pub use pools::abandoned_pools;
-pub use recovery::{Outcome, finish, make_unborn_folder, recover_leftovers, traces_at};
+pub use recovery::{Outcome, Parent, finish, make_unborn_folder, recover_leftovers, traces_at};
 
 type Open<'a> = &'a dyn Fn() -> Result<Box<dyn Read>>;
 
@@ -83,10 +84,12 @@ fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> R
         }),
     }?;
 
-    for warning in index.warnings.iter().cloned().chain(process::losses(&index, part.as_ref())) {
-        feed.warn(format!("{}: {warning}", path.display()));
+    for problem in process::problems(&index, part.as_ref()) {
+        feed.warn(problem.in_file(path));
     }
-    feed.push(&Event::ProcessEnd(process::end(&index, part.as_ref(), translator.last_ns)));
+    let end = process::end(&index, part.as_ref(), translator.last_ns);
+    translator.end_open_regions(end.lifetime.unwrap_or_default(), feed);
+    feed.push(&Event::ProcessEnd(end));
     Ok(())
 }
 

@@ -1,9 +1,11 @@
 //! What a trace says of its process, and of the events that it lacks.
 
+use gpucollect_format::command::{Redacted, redact_stored};
+
 use super::index::Index;
 use super::kept::KeptPart;
 use super::pools;
-use crate::trace::{Observed, Process, ProcessEnd, Runtime, Span};
+use crate::trace::{Observed, Problem, Process, ProcessEnd, Runtime, Span};
 
 pub fn start(index: &Index) -> Process {
     let process = index.process.as_ref();
@@ -13,6 +15,11 @@ pub fn start(index: &Index) -> Process {
         .collect();
     runtimes.sort();
     runtimes.dedup();
+    let words = process.map(|process| process.command.clone()).unwrap_or_default();
+    let Redacted { words: command, id: command_id } = match &index.invocation {
+        Some(invocation) => Redacted { words, id: invocation.command_id },
+        None => redact_stored(&words),
+    };
     Process {
         tool: "gpucollect".into(),
         host: process.and_then(|process| process.host.clone()),
@@ -20,7 +27,10 @@ pub fn start(index: &Index) -> Process {
         rank: process.and_then(|process| process.rank),
         ranks: process.and_then(|process| process.ranks),
         job: process.and_then(|process| process.job.clone()),
-        command: process.map(|process| process.command.clone()).unwrap_or_default(),
+        command,
+        command_id,
+        modules: index.invocation.as_ref().map(|it| it.modules.clone()).unwrap_or_default(),
+        recording: index.recording,
         runtimes,
         epoch_unix_ns: index.clock.and_then(|pair| pair.unix_ns.checked_sub(pair.trace_ns)),
         trace_id: Some(index.trace_id),
@@ -37,6 +47,9 @@ pub fn end(index: &Index, part: Option<&KeptPart>, last_event_ns: u64) -> Proces
     let transfers = index.runtimes.iter().any(|runtime| runtime.reports_transfers);
     ProcessEnd {
         epoch_unix_ns: None,
+        file: String::new(),
+        exit: index.exit,
+        overhead: index.overhead.filter(|span| span.start_ns >= start_ns && span.end_ns <= end_ns),
         lifetime: (end_ns > start_ns).then_some(Span { start_ns, end_ns }),
         dropped: index.status.dropped.saturating_add(discarded.overwritten + discarded.over_cap),
         discarded,
@@ -51,38 +64,29 @@ pub fn end(index: &Index, part: Option<&KeptPart>, last_event_ns: u64) -> Proces
     }
 }
 
-pub fn losses(index: &Index, part: Option<&KeptPart>) -> Vec<String> {
-    let mut losses = Vec::from_iter(part.map(|part| part.explanation(index.status.time_ns)));
+pub fn problems(index: &Index, part: Option<&KeptPart>) -> Vec<Problem> {
+    let mut problems = Vec::from_iter(index.warnings.iter().cloned());
+    problems.extend(part.map(|part| part.problem(index.status.time_ns)));
     // A segment that was being written as we read it is no damage.
     if index.damaged_bytes > 0 && !index.is_circling() {
-        losses.push(format!(
-            "{} damaged bytes were skipped, so events may be missing",
-            index.damaged_bytes
-        ));
+        problems.push(Problem::DamagedBytes(index.damaged_bytes));
     }
     if index.unknown_blocks > 0 {
-        losses.push(format!(
-            "{} blocks need a later gpucollect and were skipped",
-            index.unknown_blocks
-        ));
+        problems.push(Problem::UnknownBlocks(index.unknown_blocks));
+    }
+    if index.paused && index.status.dropped > 0 {
+        problems.push(Problem::PausesMayBeDropped);
     }
     if !index.status.closed {
-        losses.push(
-            if index.status.recovered {
-                "the process ended without closing its trace; its last events were recovered"
-            } else if pools::is_running(index.trace_id) {
-                "the process is still running; its last second may be missing"
-            } else {
-                "the trace has no end: it was cut short, or its process is running or died on \
-                 another host (run `gpucollect recover` there); later events may be missing"
-            }
-            .into(),
-        );
+        problems.push(if index.status.recovered {
+            Problem::Recovered
+        } else if pools::is_running(index.trace_id) {
+            Problem::StillRunning
+        } else {
+            Problem::NoEnd
+        });
     } else if index.trailing_bytes > 0 {
-        losses.push(format!(
-            "{} bytes after the end of the trace were skipped",
-            index.trailing_bytes
-        ));
+        problems.push(Problem::TrailingBytes(index.trailing_bytes));
     }
-    losses
+    problems
 }

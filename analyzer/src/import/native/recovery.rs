@@ -3,19 +3,24 @@
 //! Only events that the trace lacks are appended, and the pool is removed last, so an interrupted
 //! recovery can simply be run again.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, OpenOptions};
 use std::io::{Read, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gpucollect_format::block::{Blocks, EXTENSION, FILE_HEADER_BYTES, file_header};
+use gpucollect_format::definition::Definition;
+use gpucollect_format::launcher;
 use gpucollect_format::pool::Remains;
 use gpucollect_format::reader::Reader;
 
 use super::index::Index;
 use super::pools::{self, abandoned_pools, is_running};
 use super::{lines, remains};
+use crate::trace::{Problem, Recording, Warning};
 
 pub enum Outcome {
     Closed,
@@ -28,7 +33,7 @@ pub enum Outcome {
 }
 
 /// Recovers the traces at `path`, a file or a folder. Returns a warning for each that it could not.
-pub fn recover_leftovers(path: &Path) -> Vec<String> {
+pub fn recover_leftovers(path: &Path) -> Vec<Warning> {
     if abandoned_pools().is_empty() {
         return Vec::new();
     }
@@ -36,9 +41,7 @@ pub fn recover_leftovers(path: &Path) -> Vec<String> {
     let failures =
         traces_at(path).into_iter().filter_map(|trace| Some((recover(&trace).err()?, trace)));
     failures
-        .map(|(error, trace)| {
-            format!("{}: cannot recover its last events: {error:#}", trace.display())
-        })
+        .map(|(error, trace)| Problem::RecoveryFailed(format!("{error:#}")).in_file(&trace))
         .collect()
 }
 
@@ -67,15 +70,46 @@ fn resolved(path: &Path) -> Option<PathBuf> {
         .find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)))
 }
 
+/// What the process that ran a command knows once it has ended, and no trace can.
+pub struct Parent {
+    pub child_pid: u32,
+    pub recording: Recording,
+    /// The value of `RECORDING_VARIABLE` that it gave the command. `None` if it ran a single rank.
+    pub id: Option<String>,
+}
+
+impl Parent {
+    fn testimony(&self, index: &Index) -> Vec<Definition> {
+        let Some(process) = &index.process else { return Vec::new() };
+        let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+        let is_child =
+            process.pid == self.child_pid && process.host.as_deref() == Some(host.trim());
+        // Another `record` may be writing into the same folder.
+        let is_of_other = |id: &String| {
+            process
+                .job
+                .as_ref()
+                .is_some_and(|job| launcher::is_recording(job) && !job.ends_with(id))
+        };
+        let is_of_command = self.id.as_ref().is_some_and(|id| !is_of_other(id));
+        let exit =
+            (is_child && index.exit != Some(self.recording.exit)).then_some(self.recording.exit);
+        let recording = (is_of_command && index.recording.is_none()).then_some(self.recording);
+        exit.map(Definition::Exit).into_iter().chain(recording.map(Definition::Recording)).collect()
+    }
+}
+
 /// Recovers a trace if it needs it, and stores its source lines so that it reads without the binary.
-pub fn finish(trace: &Path) -> Result<Outcome> {
+pub fn finish(trace: &Path, parent: Option<&Parent>) -> Result<Outcome> {
     let recovered = recover(trace)?;
     let index = Index::read(File::open(trace)?)?;
-    if !index.has_ended() {
+    let testimony = parent.map(|parent| parent.testimony(&index)).unwrap_or_default();
+    let is_known_dead = matches!(testimony.first(), Some(Definition::Exit(_)));
+    if !index.has_ended() && !is_known_dead {
         return Ok(if is_running(index.trace_id) { Outcome::Running } else { Outcome::Unfinished });
     }
     let mut blocks = Blocks::default();
-    blocks.definitions(&lines::resolve(&index));
+    blocks.definitions(lines::resolve(&index).iter().chain(&testimony));
     if !blocks.bytes.is_empty() {
         OpenOptions::new().append(true).open(trace)?.write_all(&blocks.bytes)?;
     }
@@ -122,11 +156,22 @@ fn recover(trace: &Path) -> Result<Option<u64>> {
     if !pool_path.exists() {
         return Ok(None);
     }
+    // A copy gets the events too, but only the trace that the process wrote may use up the ring.
+    let original = Path::new(OsStr::from_bytes(remains.header.trace_path));
+    let identity = |file: fs::Metadata| (file.dev(), file.ino());
+    let is_copy = original
+        .metadata()
+        .is_ok_and(|original| file.metadata().is_ok_and(|own| identity(own) != identity(original)));
+    if is_copy && stated_id.is_some() && Index::read(File::open(trace)?)?.status.recovered {
+        return Ok(None);
+    }
     if file.metadata()?.len() == 0 {
         file.write_all_at(&file_header(id), 0)?;
     }
     let events = remains::append(&file, &remains)?;
-    fs::remove_file(&pool_path)?;
+    if !is_copy {
+        fs::remove_file(&pool_path)?;
+    }
     Ok(Some(events))
 }
 

@@ -14,8 +14,8 @@ use super::origin::{Origin, Rank};
 use super::progress::Meter;
 use super::source::Source;
 use crate::trace::{
-    DeviceId, Event, Geometry, KernelId, Launch, Memory, MemoryKind, Model, Resources, Time, Track,
-    Transfer, TransferKind,
+    DeviceId, Event, Geometry, KernelId, Launch, Memory, MemoryKind, Model, Problem, Resources,
+    Time, Track, Transfer, TransferKind,
 };
 use openacc::Directives;
 use tables::Activity;
@@ -50,10 +50,7 @@ pub fn read(source: &Source, meter: &Meter, capture: &mut Capture) -> Result<()>
         target.begin(None, capture);
     }
     if let (count @ 1.., ns) = reader.graphs {
-        capture.warn_of_file(&format!(
-            "CUDA graph launches ({count}, {ns} ns in all) were traced as wholes, so their \
-             kernels are not counted; profile with --cuda-graph-trace=node"
-        ));
+        capture.warn(Problem::GraphsAsWholes { launches: count, total_ns: ns });
     } else if !reader.has_gpu_work {
         capture.explain_silence("the capture has no CUDA kernels or copies");
     }

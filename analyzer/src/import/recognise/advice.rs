@@ -27,7 +27,7 @@ pub fn on_head(head: &[u8], path: &Path) -> Option<String> {
         format!("it is an archive; unpack it with: tar -xf {file}")
     } else if starts(b"PAR1") {
         "it is a Parquet file; give the run that it was exported from".into()
-    } else if ["pftrace", "perfetto-trace", "otf2"].contains(&&*extension) {
+    } else if is_for_a_viewer(path) || extension == "otf2" {
         "it is a trace for a viewer; give the run that it was exported from, or run rocprofv3 \
          with: --output-format csv"
             .into()
@@ -44,6 +44,12 @@ pub fn on_head(head: &[u8], path: &Path) -> Option<String> {
     } else {
         return None;
     })
+}
+
+/// As `export --to perfetto` writes.
+pub fn is_for_a_viewer(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "pftrace" || extension == "perfetto-trace")
 }
 
 pub fn on_database(database: &Database, path: &Path) -> Result<Option<String>> {

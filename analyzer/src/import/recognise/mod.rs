@@ -1,6 +1,7 @@
 //! Tells what a file is from its content.
 
 mod advice;
+mod holding;
 
 use std::fs::File;
 use std::io::Read;
@@ -20,6 +21,7 @@ use super::origin::{Content, Origin};
 use super::progress::Meter;
 use super::source::{self, Source};
 use super::{kineto, native, nsys, rocprof, text};
+pub use holding::Holding;
 
 const EXPORTED_HEAD: &[u8] = br#"{"displayTimeUnit":"ns","traceEvents":["#;
 const HEAD_BYTES: u64 = 256 << 10;

@@ -10,7 +10,7 @@ use super::origin::{Origin, Rank};
 use crate::trace::{DeviceProperties, Geometry, Launch, Model, Time, Vendor};
 
 pub const fn origin(rank: Rank) -> Origin {
-    Origin::new(rank, "rocprof", Some(Model::Hip))
+    Origin::new(rank, super::origin::ROCPROF_TOOL, Some(Model::Hip))
 }
 
 /// AMD counts a grid in work-items, and the last work-group may be partly filled.

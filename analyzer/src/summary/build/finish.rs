@@ -13,16 +13,13 @@ use crate::trace::{ProcessEnd, Span};
 impl Intake {
     pub fn finish(mut self, end: &ProcessEnd) -> Result<Summary> {
         self.process.epoch_unix_ns = self.process.epoch_unix_ns.or(end.epoch_unix_ns);
-        let mut row = ProcessRow {
-            process: std::mem::take(&mut self.process),
-            lifetime: end.lifetime,
-            dropped: end.dropped,
-            discarded: end.discarded,
-            incomplete: end.incomplete,
-            observed: end.observed,
-            ..ProcessRow::default()
-        };
+        let mut row = ProcessRow::ended(std::mem::take(&mut self.process), end);
+        end.overhead.into_iter().for_each(|span| self.pause(span));
         let exposed_ns = self.sweep(&mut row)?;
+        let mut region_times = std::mem::take(&mut self.region_times).finish(&mut self.hints)?;
+        for (id, durations) in &mut self.regions.values {
+            durations.merge(region_times.remove(id).unwrap_or_default());
+        }
         let mut summary = Summary::default();
         self.name_kernels(&mut summary);
         self.name_data(&mut summary, &exposed_ns)?;

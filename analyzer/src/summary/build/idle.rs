@@ -57,6 +57,15 @@ impl Watch {
         }
     }
 
+    /// The last `ns` that passed as transfers were a wait.
+    pub fn count_as_waiting(&mut self, ns: u64) {
+        let ns = ns.min(self.open.during[Activity::Transfers]);
+        for times in [&mut self.open.during, &mut self.load.idle] {
+            times[Activity::Transfers] -= ns;
+            times[Activity::Waiting] += ns;
+        }
+    }
+
     #[inline]
     pub fn work(&mut self, interval: Interval, subjects: &Subjects, origin_ns: u64) {
         if self.open.total_ns > 0 {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::interval::{Interval, Layer};
 use super::launches::{Launches, SETUPS_PER_PROCESS};
 use super::ledger::Ledger;
+use super::regions::RegionTimes;
 use super::rows::{RowId, Rows, Subjects};
 use super::selection::Selection;
 use super::sketch::Census;
@@ -33,7 +34,9 @@ pub struct Intake {
     pub transfers: Rows<(TransferKind, Option<SiteId>), TransferStats>,
     pub allocations: Rows<(MemoryKind, Option<SiteId>), AllocationStats>,
     pub calls: Rows<(CallKind, SiteId), Durations>,
+    /// Only those without a place in time. The others wait in `region_times`.
     pub regions: Rows<SiteId, Durations>,
+    pub region_times: RegionTimes,
     pub devices: Vec<DeviceUse>,
     /// By device: it ran work at times that the source does not give.
     pub unplaced_devices: Vec<bool>,
@@ -90,14 +93,14 @@ impl Intake {
                 let (row, durations) = self.regions.entry(region.site, &mut self.subjects, || {
                     Subject::Region(catalog[region.site].clone())
                 });
-                if held {
-                    durations.record(&region.time, &mut self.hints, !row.0);
+                match region.time {
+                    _ if !held => {}
+                    Time::At(span) => self.region_times.enter(row, region.thread, span),
+                    _ => durations.record(&region.time, &mut self.hints, !row.0),
                 }
                 self.place(&region.time, None, Layer::REGION, None, row);
             }
-            Event::Pause(span) => {
-                self.place(&Time::At(*span), None, Layer::PAUSE, None, RowId::default());
-            }
+            Event::Pause(span) => self.pause(*span),
             Event::Device(device) => {
                 let slot = self.slot(Some(device.id));
                 self.devices[usize::from(slot)].properties = completed(device.properties.clone());
@@ -108,6 +111,11 @@ impl Intake {
             }
             Event::Process(_) | Event::ProcessEnd(_) | Event::Warning(_) => {}
         }
+    }
+
+    pub fn pause(&mut self, span: Span) {
+        self.region_times.pause(span);
+        self.place(&Time::At(span), None, Layer::PAUSE, None, RowId::default());
     }
 
     #[inline]

@@ -11,6 +11,7 @@ mod interval;
 mod launches;
 mod ledger;
 mod operation;
+mod regions;
 mod rows;
 mod selection;
 mod sketch;
@@ -67,7 +68,7 @@ impl Sink for Builder {
                 None => {}
             },
             Event::Warning(warning) => {
-                self.summary.warnings.insert(warning.clone());
+                self.summary.warnings.insert((**warning).clone());
             }
             _ => {
                 if let Some(open) = &mut self.open {

@@ -19,6 +19,8 @@ pub struct Sweep<'a> {
     holder: [RowId; Layer::COMPETING],
     /// The transfer that reaches furthest, which takes precedence over the calls around it.
     transfer: (u64, RowId),
+    /// The time in a transfer call since it began or since its last copy or kernel, while none ran.
+    unexplained_ns: u64,
     /// The regions around the cursor, outermost first.
     regions: Vec<(Span, RowId)>,
     busy: Union,
@@ -38,6 +40,7 @@ impl<'a> Sweep<'a> {
             open_layers: 0,
             holder: Default::default(),
             transfer: Default::default(),
+            unexplained_ns: 0,
             regions: Vec::new(),
             busy: Union::default(),
             watches: (0..devices).map(|_| Watch::default()).collect(),
@@ -53,6 +56,12 @@ impl<'a> Sweep<'a> {
         if layer == Layer::REGION {
             return self.enter_region(span, row);
         }
+        let is_in_transfer = self.reach[Layer::of(Activity::Transfers).index()] > span.start_ns;
+        if layer == Layer::of(Activity::Transfers) {
+            self.unexplained_ns = 0;
+        } else if self.unexplained_ns > 0 && is_in_transfer && device.is_some() {
+            self.count_as_waiting();
+        }
         if span.end_ns > self.reach[layer.index()] {
             (self.reach[layer.index()], self.holder[layer.index()]) = (span.end_ns, row);
             self.open_layers |= 1 << layer.index();
@@ -67,6 +76,15 @@ impl<'a> Sweep<'a> {
             self.busy.cover(span);
             self.watches[usize::from(slot)].work(interval, self.subjects, self.origin_ns);
         }
+    }
+
+    /// A blocking copy first waits for the kernels before it. That shows only when one starts.
+    #[cold]
+    fn count_as_waiting(&mut self) {
+        let ns = std::mem::take(&mut self.unexplained_ns);
+        self.partition[Activity::Transfers] -= ns;
+        self.partition[Activity::Waiting] += ns;
+        self.watches.iter_mut().for_each(|watch| watch.count_as_waiting(ns));
     }
 
     fn enter_region(&mut self, span: Span, row: RowId) {
@@ -99,9 +117,12 @@ impl<'a> Sweep<'a> {
     fn hand_out(&mut self, span: Span, layer: usize) {
         let activity = Activity::ALL.get(layer).copied().unwrap_or(Activity::HostCode);
         self.partition[activity] += span.duration_ns();
-        if activity == Activity::Transfers && self.transfer.0 > span.start_ns {
-            let own_ns = self.transfer.0.min(span.end_ns) - span.start_ns;
-            self.exposed_ns[self.transfer.1.0 as usize] += own_ns;
+        if activity == Activity::Transfers {
+            let own_ns = self.transfer.0.min(span.end_ns).saturating_sub(span.start_ns);
+            if own_ns > 0 {
+                self.exposed_ns[self.transfer.1.0 as usize] += own_ns;
+            }
+            self.unexplained_ns += span.duration_ns() - own_ns;
         } else if activity == Activity::Allocations {
             self.exposed_ns[self.holder[layer].0 as usize] += span.duration_ns();
         }

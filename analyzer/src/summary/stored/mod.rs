@@ -10,7 +10,7 @@ mod tables;
 mod timeline;
 mod times;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufWriter, Read, Write};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Merge, Shard, Summary, Window, warnings};
 use crate::import::SUMMARY_MARK;
+use crate::trace::{Harm, Problem, Warning};
 use tables::Tables;
 
 const VERSION: u64 = 1;
@@ -35,6 +36,9 @@ struct Body {
     shards: Vec<StoredShard>,
     unread: BTreeSet<String>,
     warnings: BTreeSet<String>,
+    /// Of each of `warnings`, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    harms: Vec<Harm>,
     kernels: Vec<kernels::StoredKernel>,
 
     transfers: Vec<data::StoredTransfers>,
@@ -56,11 +60,14 @@ struct StoredShard {
 pub fn write(summary: &Summary, to: &mut dyn Write) -> Result<()> {
     let mut tables = Tables::default();
     let shard = |&(listing, Shard { count, index })| StoredShard { index, count, listing };
+    let warning = |of: &Warning| (warnings::without_folders(&of.to_string()), of.harm());
+    let warnings: BTreeMap<_, _> = summary.warnings.iter().map(warning).collect();
     let body = Body {
         window: summary.window.clone(),
         shards: summary.shards.0.iter().map(shard).collect(),
         unread: summary.unread.clone(),
-        warnings: summary.warnings.iter().map(|text| warnings::without_folders(text)).collect(),
+        harms: warnings.values().copied().collect(),
+        warnings: warnings.into_keys().collect(),
         kernels: kernels::pack(summary, &mut tables),
         transfers: data::pack_transfers(summary, &mut tables),
         allocations: data::pack_allocations(summary, &mut tables),
@@ -109,10 +116,13 @@ impl Body {
         self.waste.into_iter().try_for_each(|of| of.unpack(tables, &mut summary))?;
         self.ranges.into_iter().try_for_each(|of| of.unpack(tables, &mut summary))?;
         let processes = self.processes.into_iter().map(|of| of.unpack(tables));
+        // Where the file does not say, the processes show anything worse than wrong kernel times.
+        let harms = self.harms.into_iter().chain(std::iter::repeat(Harm::Kernels));
+        let warnings = self.warnings.into_iter().zip(harms);
         // Merging puts them in order, whatever order the file has.
         summary.merge(Summary {
             processes: processes.collect::<Result<_>>()?,
-            warnings: self.warnings,
+            warnings: warnings.map(|(text, harm)| Problem::Stored { harm, text }.into()).collect(),
             unread: self.unread,
             ..Summary::default()
         });

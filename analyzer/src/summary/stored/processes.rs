@@ -1,13 +1,14 @@
 //! The processes of a summary file. There can be thousands, so what repeats in each is an array.
 
 use anyhow::{Result, ensure};
+use gpucollect_format::command::{Redacted, redact_stored};
 use serde::{Deserialize, Serialize};
 
 use super::tables::{Program, Tables};
 use super::timeline::StoredTimeline;
 use super::times::StoredTally;
 use crate::summary::{Activity, DeviceUse, Gap, Load, Partition, ProcessRow, Subject};
-use crate::trace::{DeviceProperties, Discarded, Process, Span};
+use crate::trace::{DeviceProperties, Discarded, Exit, Process, Span};
 
 /// Nanoseconds in the order of `Activity::ALL`.
 type StoredPartition = [u64; Activity::ALL.len()];
@@ -24,6 +25,8 @@ pub struct StoredProcess {
     epoch_unix_ns: Option<u64>,
     lifetime_ns: Option<(u64, u64)>,
     complete: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    exit: Option<Exit>,
     dropped: u64,
     overwritten: u64,
     over_cap: u64,
@@ -74,12 +77,25 @@ pub fn pack(row: &ProcessRow, tables: &mut Tables) -> StoredProcess {
         ranks,
         job,
         command,
+        command_id,
+        modules,
+        recording,
         runtimes,
         epoch_unix_ns,
         trace_id,
         forked,
     } = row.process.clone();
-    let program = Program { tool, job, ranks, command, runtimes, observed: row.observed };
+    let program = Program {
+        tool,
+        job,
+        ranks,
+        command,
+        command_id,
+        modules,
+        recording,
+        runtimes,
+        observed: row.observed,
+    };
     StoredProcess {
         program: tables.programs.place_of(program),
         file: row.file.clone(),
@@ -91,6 +107,7 @@ pub fn pack(row: &ProcessRow, tables: &mut Tables) -> StoredProcess {
         epoch_unix_ns,
         lifetime_ns: row.lifetime.map(|span| (span.start_ns, span.end_ns)),
         complete: !row.incomplete,
+        exit: row.exit,
         dropped: row.dropped,
         overwritten: row.discarded.overwritten,
         over_cap: row.discarded.over_cap,
@@ -106,8 +123,21 @@ pub fn pack(row: &ProcessRow, tables: &mut Tables) -> StoredProcess {
 
 impl StoredProcess {
     pub fn unpack(self, tables: &Tables) -> Result<ProcessRow> {
-        let Program { tool, job, ranks, command, runtimes, observed } =
-            tables.programs.at(self.program)?;
+        let Program {
+            tool,
+            job,
+            ranks,
+            command,
+            command_id,
+            modules,
+            recording,
+            runtimes,
+            observed,
+        } = tables.programs.at(self.program)?;
+        let Redacted { words: command, id: command_id } = match command_id {
+            Some(_) => Redacted { words: command, id: command_id },
+            None => redact_stored(&command),
+        };
         let Self {
             trace_id, rank, host, pid, forked, epoch_unix_ns, overwritten, over_cap, ..
         } = self;
@@ -121,6 +151,9 @@ impl StoredProcess {
                 ranks,
                 job,
                 command,
+                command_id,
+                modules,
+                recording,
                 runtimes,
                 epoch_unix_ns,
                 trace_id,
@@ -131,6 +164,7 @@ impl StoredProcess {
             dropped: self.dropped,
             discarded: Discarded { overwritten, over_cap },
             incomplete: !self.complete,
+            exit: self.exit,
             observed,
             kernels: self.kernels.into(),
             copies: self.copies.into(),

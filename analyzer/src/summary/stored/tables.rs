@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::summary::{AllocationKey, Subject, TransferKey};
 use crate::trace::{
-    CallKind, DeviceProperties, Kernel, MemoryKind, Observed, Runtime, Site, TransferKind,
+    CallKind, DeviceProperties, Kernel, MemoryKind, Observed, Recording, Runtime, Site,
+    TransferKind,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -53,6 +54,13 @@ pub struct Program {
     pub job: Option<String>,
     pub ranks: Option<u32>,
     pub command: Vec<String>,
+    /// A file that lacks it has the command as it was typed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command_id: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub modules: Vec<(u32, u32)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recording: Option<Recording>,
     pub runtimes: Vec<Runtime>,
     pub observed: Observed,
 }

@@ -92,12 +92,12 @@ pub fn metrics(page: &mut Document, comparison: &Comparison) {
     };
     let others = &comparison.variants[1..];
     let whole = |label: &str, value: fn(&Overview) -> Option<u64>| {
-        let value = |variant| value(variant).map(|value| value as f64);
+        let value = |variant: &Overview| Some(value(variant)? as f64 / variant.side_by_side as f64);
         let bars = others.iter().map(|own| quotient(value(own), value(&comparison.variants[0])));
         BarGroup { label: label.into(), bars: bars.collect() }
     };
     let groups = [
-        whole("wall time", |of| of.totals.wall_ns),
+        whole("wall time", |of| of.totals.wall_ns?.checked_mul(of.side_by_side)),
         whole("kernel time", |of| of.totals.kernel_ns),
         whole("launches", |of| of.totals.launches),
         whole("transfer time", |of| of.totals.transfer_ns),
@@ -114,8 +114,8 @@ pub fn metrics(page: &mut Document, comparison: &Comparison) {
             BarGroup { label, bars: own.map(|own| quotient(own, value(baseline))).collect() }
         };
         let times = [
-            group("time".into(), &|of| of.total_ns.map(|ns| ns as f64)),
-            group("launches".into(), &|of| Some(of.launches as f64)),
+            group("time".into(), &|of| of.per_rank_ns.map(|ns| ns as f64)),
+            group("launches".into(), &|of| Some(of.launches as f64 / of.ranks as f64)),
         ];
         let measures = baseline
             .measures
@@ -161,7 +161,7 @@ pub fn transfers(document: &mut Document, comparison: &Comparison) {
             bars: comparison
                 .variants
                 .iter()
-                .map(|of| bar(moved(of).map(|bytes| bytes as f64)))
+                .map(|of| bar(moved(of).map(|bytes| bytes as f64 / of.side_by_side as f64)))
                 .collect(),
         }
     });

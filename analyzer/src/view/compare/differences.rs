@@ -3,7 +3,8 @@
 use super::kernels::rows_of;
 use crate::analysis::compare::{Comparison, Difference};
 use crate::render::{Cell, Column, Document, Table};
-use crate::units::Unit;
+use crate::stats::SINGLE_RUN_NOISE;
+use crate::units::duration;
 
 /// What differs is listed for this many kernels of a variant, if one takes this many times as long.
 const EXPLAINED_ROWS: usize = 5;
@@ -26,14 +27,17 @@ pub fn table(document: &mut Document, comparison: &Comparison) {
     let (mut any_unproven, mut any_unexplained) = (false, false);
     for variant in &comparison.variants[1..] {
         let label = &variant.label;
-        let all_ns =
-            variant.totals.kernel_ns.max(comparison.variants[0].totals.kernel_ns).unwrap_or(0);
+        let all_ns = [variant, &comparison.variants[0]]
+            .map(|of| of.totals.kernel_ns.unwrap_or(0) / of.side_by_side);
+        let all_ns = all_ns[0].max(all_ns[1]);
         let apart = rows_of(comparison, label).into_iter().filter_map(|row| {
             let [_, own] = row.pair(baseline, label)?;
             let value =
                 own.ratio.ratio.filter(|value| value.max(value.recip()) > EXPLAINED_FACTOR)?;
-            let within_noise =
-                own.ratio.interval.is_some_and(|[low, high]| low < 1.0 && high > 1.0);
+            let within_noise = match own.ratio.interval {
+                Some([low, high]) => low < 1.0 && high > 1.0,
+                None => value.max(value.recip()) < SINGLE_RUN_NOISE,
+            };
             let matters =
                 row.lost_ns(baseline, label)?.abs() as f64 > EXPLAINED_SHARE * all_ns as f64;
             (matters && !within_noise).then_some((row, own, value))
@@ -69,10 +73,8 @@ pub fn table(document: &mut Document, comparison: &Comparison) {
 }
 
 fn phrase(difference: &Difference, baseline_is_slower: bool) -> String {
-    let sign = if baseline_is_slower { -1.0 } else { 1.0 };
-    let explains = difference
-        .explains_ns
-        .map(|ns| format!(" ({})", Unit::Duration.format_change(sign * ns as f64)));
+    let explains =
+        difference.explains_ns.map(|ns| format!(" ({} more)", duration(ns.unsigned_abs())));
     format!(
         "{} {}{}",
         difference.label,

@@ -39,7 +39,7 @@ pub fn times(document: &mut Document, comparison: &Comparison) {
         let mut any_steady = false;
         for row in &rows {
             let time = |label| {
-                row.members.get(label).map_or(Cell::Blank, |of| Cell::duration(of.total_ns))
+                row.members.get(label).map_or(Cell::Blank, |of| Cell::duration(of.per_rank_ns))
             };
             let own = row.pair(baseline, label).map(|[_, own]| own);
             let steady = own.and_then(steady_ratio);
@@ -119,7 +119,7 @@ pub fn geometry(document: &mut Document, comparison: &Comparison) {
         table.row([
             Cell::kernel(member.label()),
             Cell::text(label),
-            Cell::count(member.launches),
+            Cell::count(member.launches).per(member.ranks),
             Cell::duration(member.median_ns),
             Cell::count(geometry.size.gangs),
             Cell::count(geometry.size.workers.map(u64::from)),
@@ -175,6 +175,7 @@ pub fn long_form(comparison: &Comparison) -> Table {
         "gangs",
         "workers",
         "vector",
+        "per_rank_ns",
     ]);
     for row in &comparison.kernels {
         for (label, member) in &row.members.0 {
@@ -199,6 +200,7 @@ pub fn long_form(comparison: &Comparison) -> Table {
                 Cell::count(size.gangs),
                 Cell::count(size.workers.map(u64::from)),
                 Cell::count(size.vector.map(u64::from)),
+                Cell::duration(member.per_rank_ns),
             ]);
         }
     }

@@ -5,6 +5,7 @@ mod differences;
 mod kernels;
 mod time;
 
+use crate::analysis::compare::gate::Outcome;
 use crate::analysis::compare::{Comparison, Variant, VariantFinding};
 use crate::render::Document;
 use crate::units::counted;
@@ -20,11 +21,22 @@ pub fn document(comparison: &Comparison, variants: &[Variant]) -> Document {
     for story in comparison.summary.values() {
         document.verdict(story);
     }
+    if let Some(gate) = &comparison.gate {
+        if gate.outcome == Outcome::Passed {
+            document.sentence("The gate passes.");
+        }
+        gate.reasons.iter().for_each(|reason| _ = document.sentence(format!("Gate: {reason}.")));
+    }
     for warning in &comparison.warnings {
         document.warning(&warning.message);
     }
     if let Some(note) = comparison.single_runs() {
         document.note(note);
+    }
+    if comparison.variants.iter().any(|variant| variant.side_by_side > 1) {
+        document.note(
+            "Counts, bytes and times are means over the ranks. JSON and CSV have their sums.",
+        );
     }
     charts::waterfalls(&mut document, comparison);
     time::breakdown(&mut document, comparison);

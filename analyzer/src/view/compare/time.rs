@@ -106,7 +106,7 @@ pub fn transfers(document: &mut Document, comparison: &Comparison) {
         }
         for (variant, (name, traffic)) in all() {
             let figures = match traffic.count {
-                Some(_) => figures(&traffic),
+                Some(_) => figures(&traffic, variant.side_by_side),
                 None => [Cell::text("not observed"), Cell::Blank, Cell::Blank],
             };
             table.row([Cell::text(name), Cell::text(&variant.label)].into_iter().chain(figures));
@@ -121,8 +121,9 @@ pub fn transfers(document: &mut Document, comparison: &Comparison) {
     }
 }
 
-fn figures(traffic: &Traffic) -> [Cell; 3] {
+fn figures(traffic: &Traffic, ranks: u64) -> [Cell; 3] {
     [Cell::count(traffic.count), Cell::bytes(traffic.bytes), Cell::duration(traffic.total_ns)]
+        .map(|sum| sum.per(ranks))
 }
 
 pub fn transfer_sites(page: &mut Document, comparison: &Comparison) {
@@ -139,7 +140,7 @@ pub fn transfer_sites(page: &mut Document, comparison: &Comparison) {
                 Cell::maybe_text(source_line(&site.location)),
                 Cell::text(transfer_label(site.kind)),
             ];
-            table.row(names.into_iter().chain(figures(&site.traffic)));
+            table.row(names.into_iter().chain(figures(&site.traffic, variant.side_by_side)));
         }
     }
     if !table.is_empty() {

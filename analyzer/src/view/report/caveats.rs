@@ -3,39 +3,41 @@
 use super::optional;
 use crate::analysis::report::{JobRow, Report};
 use crate::render::{Cell, Document, Table};
-use crate::summary::{Summary, warnings};
-use crate::units::{count, counted};
+use crate::summary::warnings;
+use crate::trace::Harm;
+use crate::units::{count, sentence};
 
 const JOBS_SHOWN: usize = 8;
 
-pub fn add(document: &mut Document, report: &Report, summary: &Summary) {
-    if summary.mixes_jobs() {
-        document.warning(format!(
-            "This is the sum of {} different jobs. Pick one with `--job NAME` or `--job last`.",
-            count(report.jobs.len() as u64)
+/// The sentence that must come before any figure, if none of them stands for the program.
+pub fn opening(report: &Report) -> Option<String> {
+    let worst = report.warnings.first().filter(|worst| worst.harm() == Harm::Run)?;
+    Some(format!("{} The figures cover only what was recorded.", sentence(&worst.to_string())))
+}
+
+pub fn add(document: &mut Document, report: &Report) {
+    if let ranks @ 2.. = report.side_by_side {
+        let what = if report.ranks.is_some() { "ranks" } else { "processes that ran side by side" };
+        document.note(format!(
+            "Counts, bytes and times are means over the {} {what}. JSON and CSV have their sums.",
+            count(ranks)
         ));
     }
     if report.jobs.len() > 1 {
+        document.note(format!("This is the sum of {} jobs.", count(report.jobs.len() as u64)));
         document.table(job_table(&report.jobs));
     }
-    if let Some(missing) = summary.shards.missing() {
-        document.warning(format!("This is only part of a run: {missing}."));
-    } else if !report.complete || report.dropped > report.discarded.total() {
-        document.warning("Events are missing from this run, so its counts and times are too low.");
-    }
-    let discarded = [
-        (report.discarded.overwritten, "earlier", "overwritten in flight-recorder mode"),
-        (report.discarded.over_cap, "later", "left out at the size cap"),
-    ];
-    for (events, when, how) in discarded.into_iter().filter(|(events, ..)| *events > 0) {
-        let events = counted(events, &format!("{when} event was"), &format!("{when} events were"));
-        document.warning(format!("This is only part of a run: {events} {how}."));
-    }
-    if let Some(shortfall) = report.ranks.as_ref().and_then(|ranks| ranks.shortfall()) {
-        document.warning(format!("Counts and sums are not the whole job's: {shortfall}."));
-    }
+    // Standard error has them all, but a page is read without it.
+    let rest = report.warnings.iter().skip(opening(report).iter().len());
+    let (harmful, harmless): (Vec<_>, Vec<_>) =
+        rest.partition(|warning| warning.harm() != Harm::Nothing);
+    let (of_files, of_run): (Vec<_>, Vec<_>) =
+        harmful.into_iter().partition(|warning| warning.is_of_a_file());
+    of_run.iter().for_each(|warning| _ = document.warning(sentence(&warning.to_string())));
     document.html_only(|page| {
-        warnings::condensed(&report.warnings).iter().for_each(|warning| _ = page.warning(warning));
+        warnings::condensed(of_files.into_iter().chain(harmless))
+            .iter()
+            .for_each(|warning| _ = page.warning(warning));
     });
 }
 

@@ -18,24 +18,30 @@ const SIZE_CLASSES: [(&str, u64); 6] = [
 ];
 
 pub fn add(document: &mut Document, report: &Report) {
+    let ranks = report.side_by_side;
     document.heading("Transfers and memory");
-    add_table(document, direction_table(&report.transfers));
+    add_table(document, direction_table(&report.transfers, ranks));
     add_absences(document, &report.transfers);
-    add_table(document, size_table(&report.transfers));
-    add_table(document, variable_table(&report.variables));
-    add_allocations(document, &report.allocations);
+    add_table(document, size_table(&report.transfers, ranks));
+    add_table(document, variable_table(&report.variables, ranks));
+    add_allocations(document, &report.allocations, ranks);
 }
 
 fn flow_columns() -> [Column; 4] {
     ["Count".into(), "Bytes".into(), "Time".into(), optional("Bandwidth")]
 }
 
-fn flow_cells(flow: &Flow) -> [Cell; 4] {
+fn flow_cells(flow: &Flow, ranks: u64) -> [Cell; 4] {
     let Flow { count, bytes, total_ns, bytes_per_second } = *flow;
-    [Cell::count(count), Cell::bytes(bytes), Cell::duration(total_ns), rate(bytes_per_second)]
+    [
+        Cell::count(count).per(ranks),
+        Cell::bytes(bytes).per(ranks),
+        Cell::duration(total_ns).per(ranks),
+        rate(bytes_per_second),
+    ]
 }
 
-fn direction_table(transfers: &Transfers) -> Table {
+fn direction_table(transfers: &Transfers, ranks: u64) -> Table {
     let last = [optional("Overlapped"), optional("Note")];
     let mut table = Table::new(["Direction".into()].into_iter().chain(flow_columns()).chain(last));
     for (kind, direction) in transfers.0.iter().filter(|(_, of)| of.flow.count > Some(0)) {
@@ -48,7 +54,7 @@ fn direction_table(transfers: &Transfers) -> Table {
         };
         let last = [Cell::share(hidden.and_then(|(hidden, all)| share(hidden, all))), note];
         let label = [Cell::text(transfer_label(*kind))];
-        table.row(label.into_iter().chain(flow_cells(&direction.flow)).chain(last));
+        table.row(label.into_iter().chain(flow_cells(&direction.flow, ranks)).chain(last));
     }
     table
 }
@@ -72,7 +78,7 @@ fn add_absences(document: &mut Document, transfers: &Transfers) {
 }
 
 /// Empty unless some direction has transfers of several classes.
-fn size_table(transfers: &Transfers) -> Table {
+fn size_table(transfers: &Transfers, ranks: u64) -> Table {
     let titles = SIZE_CLASSES.map(|(title, _)| optional(title));
     let empty = Table::new(["Count by size".into()].into_iter().chain(titles));
     let (mut table, mut is_mixed) = (empty.clone(), false);
@@ -86,7 +92,7 @@ fn size_table(transfers: &Transfers) -> Table {
             let within = sizes.iter().filter(|row| class_of(row) == Some(class));
             match saturating_sum(within.filter_map(|row| row.flow.count)) {
                 0 => Cell::Blank,
-                count => Cell::count(count),
+                count => Cell::count(count).per(ranks),
             }
         });
         table.row([Cell::text(transfer_label(*kind))].into_iter().chain(counts));
@@ -94,27 +100,27 @@ fn size_table(transfers: &Transfers) -> Table {
     if is_mixed { table } else { empty }
 }
 
-fn variable_table(variables: &[VariableRow]) -> Table {
+fn variable_table(variables: &[VariableRow], ranks: u64) -> Table {
     let first = [optional("Variable"), optional("Source"), "Direction".into()];
     let mut table = Table::new(first.into_iter().chain(flow_columns()));
     for row in variables {
         let name = row.name.as_ref().map_or(Cell::Unknown, Cell::kernel);
         let first = [name, place(&row.location), Cell::text(transfer_label(row.kind))];
-        table.row(first.into_iter().chain(flow_cells(&row.flow)));
+        table.row(first.into_iter().chain(flow_cells(&row.flow, ranks)));
     }
     table.limit(10)
 }
 
-fn add_allocations(document: &mut Document, allocations: &Allocations) {
+fn add_allocations(document: &mut Document, allocations: &Allocations, ranks: u64) {
     let Some(count) = allocations.count.filter(|count| *count > 0) else { return };
     let peak = allocations.peak_bytes.map(|peak| format!("Peak device memory: {}. ", bytes(peak)));
-    let size = allocations.bytes.map(|sum| format!(" of {} in all", bytes(sum)));
+    let size = allocations.bytes.map(|sum| format!(" of {} in all", bytes(sum / ranks)));
     let time = allocations.total_ns.filter(|ns| *ns > 0);
-    let time = time.map(|ns| format!("; allocating and releasing took {}", duration(ns)));
+    let time = time.map(|ns| format!("; allocating and releasing took {}", duration(ns / ranks)));
     document.sentence(format!(
         "{}{}{}{}.",
         peak.unwrap_or_default(),
-        counted(count, "allocation", "allocations"),
+        counted(count.div_ceil(ranks), "allocation", "allocations"),
         size.unwrap_or_default(),
         time.unwrap_or_default()
     ));
@@ -124,7 +130,12 @@ fn add_allocations(document: &mut Document, allocations: &Allocations) {
         allocations.sites.iter().filter(|row| row.name.is_some() || row.location.file.is_some());
     for row in named.filter(|row| row.count > 0) {
         let name = Cell::maybe_text(row.name.as_ref());
-        table.row([name, place(&row.location), Cell::count(row.count), Cell::bytes(row.bytes)]);
+        table.row([
+            name,
+            place(&row.location),
+            Cell::count(row.count).per(ranks),
+            Cell::bytes(row.bytes).per(ranks),
+        ]);
     }
     document.html_only(|page| add_table(page, table));
 }

@@ -8,11 +8,11 @@ use crate::render::{Cell, Column, Document, Table};
 use crate::trace::CallKind;
 
 pub fn add(document: &mut Document, report: &Report) {
-    add_section(document, "Host calls", call_table(&report.calls));
+    add_section(document, "Host calls", call_table(&report.calls, report.side_by_side));
     if !report.calls.is_empty() {
         document.note("A call's time includes the kernels, copies and calls that it waits for.");
     }
-    add_section(document, "Regions", region_table(&report.regions));
+    add_section(document, "Regions", region_table(&report.regions, report.side_by_side));
     if report.processes > report.ranks.as_ref().map_or(1, |ranks| ranks.traced) {
         add_section(document, "Processes", process_table(&report.process_list));
     }
@@ -22,17 +22,17 @@ fn time_columns() -> [Column; 4] {
     ["Count".into(), "Total".into(), optional("Median"), optional("Max")]
 }
 
-fn time_cells(times: &Times) -> [Cell; 4] {
+fn time_cells(times: &Times, ranks: u64) -> [Cell; 4] {
     let Times { count, total_ns, median_ns, max_ns } = *times;
     [
-        Cell::count(count),
-        Cell::duration(total_ns),
+        Cell::count(count).per(ranks),
+        Cell::duration(total_ns).per(ranks),
         Cell::duration(median_ns),
         Cell::duration(max_ns),
     ]
 }
 
-fn call_table(calls: &[CallRow]) -> Table {
+fn call_table(calls: &[CallRow], ranks: u64) -> Table {
     let first = ["Call".into(), optional("Source"), optional("For")];
     let mut table = Table::new(first.into_iter().chain(time_columns()));
     for row in calls {
@@ -46,15 +46,15 @@ fn call_table(calls: &[CallRow]) -> Table {
             CallKind::Startup => Cell::text("start-up"),
         };
         let first = [Cell::maybe_text(row.name.as_ref()), place(&row.location), purpose];
-        table.row(first.into_iter().chain(time_cells(&row.times)));
+        table.row(first.into_iter().chain(time_cells(&row.times, ranks)));
     }
     table.limit(8)
 }
 
-fn region_table(regions: &[RegionRow]) -> Table {
+fn region_table(regions: &[RegionRow], ranks: u64) -> Table {
     let mut table = Table::new(["Region".into()].into_iter().chain(time_columns()));
     for row in regions {
-        table.row([Cell::text(&row.name)].into_iter().chain(time_cells(&row.times)));
+        table.row([Cell::text(&row.name)].into_iter().chain(time_cells(&row.times, ranks)));
     }
     table.limit(10)
 }
@@ -74,7 +74,12 @@ fn process_table(processes: &[ProcessLine]) -> Table {
             Cell::duration(row.transfer_ns),
             Cell::duration(row.wall_ns),
             Cell::share(row.utilization),
-            if row.complete && row.dropped == 0 { Cell::Blank } else { Cell::text("incomplete") },
+            match (row.exit_status, row.signal) {
+                (Some(status @ 1..), _) => Cell::text(format!("exit status {status}")).bad(),
+                (_, Some(signal)) => Cell::text(format!("signal {signal}")).bad(),
+                _ if row.complete && row.dropped == 0 => Cell::Blank,
+                _ => Cell::text("incomplete"),
+            },
         ]);
     }
     table.limit(super::rows_shown(count))

@@ -16,13 +16,17 @@ pub fn add(document: &mut Document, report: &Report, summary: &Summary) {
     if report.kernels.is_empty() {
         return;
     }
-    document.heading("Kernels").table(time_table(&report.kernels));
+    document.heading("Kernels").table(time_table(&report.kernels, report.side_by_side));
     document.note(caveats(report).join(" "));
-    add_charts(document, &report.kernels, summary);
-    super::add_section(document, "Geometry and resources", geometry_table(&report.kernels));
+    add_charts(document, report, summary);
+    super::add_section(
+        document,
+        "Geometry and resources",
+        geometry_table(&report.kernels, report.side_by_side),
+    );
 }
 
-fn time_table(rows: &[KernelRow]) -> Table {
+fn time_table(rows: &[KernelRow], ranks: u64) -> Table {
     let mut table = Table::new([
         "Kernel".into(),
         "Launches".into(),
@@ -36,13 +40,15 @@ fn time_table(rows: &[KernelRow]) -> Table {
         optional("Note"),
         optional("Source"),
     ]);
+    let all_on_host = rows.iter().all(|row| row.placement == Placement::Host);
+    let all_by_host = rows.iter().all(|row| row.timing == Timing::Host);
     let no_medians = rows.iter().all(|row| row.median_ns.is_none());
     for row in rows {
         let spread = row.p10_ns.zip(row.p90_ns).filter(|_| row.launches > 1);
         table.row([
             Cell::kernel(&row.name),
-            Cell::count(row.launches),
-            Cell::duration(row.total_ns),
+            Cell::count(row.launches).per(ranks),
+            Cell::duration(row.total_ns).per(ranks),
             Cell::share(row.share),
             Cell::duration(row.median_ns),
             spread.map_or(Cell::Unknown, |(low, high)| {
@@ -51,7 +57,7 @@ fn time_table(rows: &[KernelRow]) -> Table {
             Cell::duration(row.mean_ns.filter(|_| no_medians)),
             Cell::duration(row.first_ns),
             Cell::duration(row.max_ns),
-            note(row, rows).map_or(Cell::Blank, Cell::text),
+            note(row, all_on_host, all_by_host).map_or(Cell::Blank, Cell::text),
             place(&row.location),
         ]);
     }
@@ -68,16 +74,15 @@ fn duration_range(low_ns: u64, high_ns: u64) -> String {
 }
 
 /// What sets a row's time apart from the other rows'.
-fn note(row: &KernelRow, rows: &[KernelRow]) -> Option<&'static str> {
-    let is_only_some = |test: fn(&KernelRow) -> bool| test(row) && !rows.iter().all(test);
+fn note(row: &KernelRow, all_on_host: bool, all_by_host: bool) -> Option<&'static str> {
     if row.enqueue_only {
         Some("enqueue only")
     } else if row.host_fallback_launches > 0 {
         Some("host fallback")
-    } else if is_only_some(|row| row.placement == Placement::Host) {
+    } else if row.placement == Placement::Host && !all_on_host {
         Some("on the host")
     } else {
-        is_only_some(|row| row.timing == Timing::Host).then_some("host clock")
+        (row.timing == Timing::Host && !all_by_host).then_some("host clock")
     }
 }
 
@@ -98,14 +103,14 @@ fn caveats(report: &Report) -> Vec<String> {
         let total_ns = helpers.iter().filter_map(|row| row.total_ns).reduce(u64::saturating_add);
         caveats.push(format!(
             "Not counted: {} of the runtime's own kernels, {}.",
-            units::counted(launches, "launch", "launches"),
-            total_ns.map_or("untimed".into(), units::duration)
+            units::counted(launches.div_ceil(report.side_by_side), "launch", "launches"),
+            total_ns.map_or("untimed".into(), |ns| units::duration(ns / report.side_by_side))
         ));
     }
     caveats
 }
 
-fn geometry_table(rows: &[KernelRow]) -> Table {
+fn geometry_table(rows: &[KernelRow], ranks: u64) -> Table {
     let mut table = Table::new(["Kernel".into()].into_iter().chain([
         optional("Gangs"),
         optional("Workers"),
@@ -137,8 +142,8 @@ fn geometry_table(rows: &[KernelRow]) -> Table {
             Cell::count(row.simd_width.map(u64::from)),
             Cell::count(row.trip_count),
             Cell::bytes(row.private_bytes.filter(|bytes| *bytes > 0).map(u64::from)),
-            Cell::real(row.flops.map(|flops| flops as f64), Unit::Flops),
-            Cell::bytes(row.dram_bytes),
+            Cell::real(row.flops.map(|flops| flops as f64), Unit::Flops).per(ranks),
+            Cell::bytes(row.dram_bytes).per(ranks),
         ];
         // The SIMD width alone says nothing about a kernel.
         if cells.iter().filter(|cell| **cell != Cell::Unknown).count() > row.simd_width.iter().len()
@@ -160,9 +165,10 @@ fn count_range(values: impl Iterator<Item = Option<u64>> + Clone) -> Cell {
     }
 }
 
-fn add_charts(document: &mut Document, rows: &[KernelRow], summary: &Summary) {
-    let hottest = || rows.iter().take(ROWS_CHARTED);
-    let totals = hottest().filter_map(|row| Some((row.name.clone(), row.total_ns?)));
+fn add_charts(document: &mut Document, report: &Report, summary: &Summary) {
+    let hottest = || report.kernels.iter().take(ROWS_CHARTED);
+    let totals =
+        hottest().filter_map(|row| Some((row.name.clone(), row.total_ns? / report.side_by_side)));
     document.chart(super::overview::time_bars("Time in the hottest kernels", totals));
     let group = |row: &KernelRow| {
         let buckets = summary.kernels.get(&row.kernel)?.durations.histogram();

@@ -20,7 +20,7 @@ const FINDINGS_SHOWN: usize = 5;
 
 pub fn document(name: &str, report: &Report, summary: &Summary) -> Document {
     let mut document = Document::new(format!("Report of {name}"));
-    overview::add(&mut document, report, summary);
+    overview::add(&mut document, report);
     add_findings(&mut document, &report.findings);
     kernels::add(&mut document, report, summary);
     report.ranks.iter().for_each(|ranks| ranks::add(&mut document, ranks));
@@ -45,7 +45,7 @@ fn add_findings(document: &mut Document, findings: &[Finding]) {
     }
     let mut others = Table::new(["Also", "Saves"]).limit(FINDINGS_SHOWN);
     for finding in rest {
-        others.row([Cell::text(finding.what.replace('`', "")), Cell::duration(finding.saving_ns)]);
+        others.row([Cell::text(finding.what.replace('`', "")), Cell::maybe_text(finding.saving())]);
     }
     add_table(document, others);
 }
@@ -54,10 +54,14 @@ pub fn advice(finding: &Finding) -> Advice {
     Advice {
         title: finding.what.clone(),
         badge: finding.saving().map(|saving| format!("saves {saving}")),
-        details: vec![
-            ("Evidence".into(), format!("{}.", finding.evidence)),
-            ("Fix".into(), format!("{}.", finding.fix)),
-        ],
+        details: [
+            ("Evidence", Some(finding.evidence.clone())),
+            ("Fix", Some(finding.fix.clone())),
+            ("In all", finding.combined_saving().map(|saving| format!("About {saving}"))),
+        ]
+        .into_iter()
+        .filter_map(|(title, text)| Some((title.into(), format!("{}.", text?))))
+        .collect(),
     }
 }
 

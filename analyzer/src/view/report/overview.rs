@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use crate::analysis::report::{Bound, Report};
 use crate::render::chart::{Axis, Bar, BarGroup, Bars};
 use crate::render::{Cell, Document, Table};
-use crate::summary::{Activity, Partition, Summary, Window, share};
+use crate::summary::{Activity, Partition, Window, share};
 use crate::trace::Placement;
 use crate::units::{self, Unit, counted, duration};
 
-pub fn add(document: &mut Document, report: &Report, summary: &Summary) {
+pub fn add(document: &mut Document, report: &Report) {
     document.verdict(verdict(report));
     document.note(origin(report));
-    super::caveats::add(document, report, summary);
+    super::caveats::add(document, report);
     if let Some(time) = report.time {
         add_time(document, time.0);
     }
@@ -21,7 +21,7 @@ pub fn add(document: &mut Document, report: &Report, summary: &Summary) {
 
 fn verdict(report: &Report) -> String {
     let totals = &report.totals;
-    let mut sentences = Vec::new();
+    let mut sentences = Vec::from_iter(super::caveats::opening(report));
     if let Some((wall_ns, time)) = totals.wall_ns.zip(report.time) {
         let subject = report.window.as_ref().map_or_else(|| "The run".into(), describe_window);
         let bound = report.bound.map(|bound| describe_bound(bound, time.0)).unwrap_or_default();
@@ -33,14 +33,23 @@ fn verdict(report: &Report) -> String {
         (Some(0), _) if report.window.is_some() => "No kernel ran in it.".into(),
         (Some(0), _) => "No kernel ran; `gpucollect doctor APP` tells why a trace is empty.".into(),
         (Some(launches), time) => {
-            let time = time.map(|ns| format!(" for {}", duration(ns))).unwrap_or_default();
+            let (ranks, launches) = (report.side_by_side, launches.div_ceil(report.side_by_side));
+            let time = time.map(|ns| format!(" for {}", duration(ns / ranks))).unwrap_or_default();
+            let each = match ranks {
+                1 => "",
+                _ if report.ranks.is_some() => " in the mean rank",
+                _ => " in the mean process",
+            };
             let on_host = report.kernels.iter().all(|row| row.placement != Placement::Device);
             let place = match totals.utilization {
                 _ if on_host => ", all on the host".into(),
                 Some(busy) => format!("; a device was busy {} of the time", units::share(busy)),
                 None => String::new(),
             };
-            format!("{} of {kernels} ran{time}{place}.", counted(launches, "launch", "launches"))
+            format!(
+                "{} of {kernels} ran{time}{each}{place}.",
+                counted(launches, "launch", "launches")
+            )
         }
     });
     sentences.join(" ")
@@ -82,7 +91,7 @@ fn origin(report: &Report) -> String {
         (1, None) => {}
         (several, _) => {
             let several = units::count(several as u64);
-            parts.push(format!("{several} processes, whose kernels and copies are summed"))
+            parts.push(format!("{several} processes"))
         }
     }
     let devices: BTreeSet<_> = report.devices.iter().filter_map(|row| row.name.clone()).collect();

@@ -29,7 +29,7 @@ pub fn explain() {
             warn_once!("CUDA is not recorded: {INJECTION_VARIABLE} names another profiler, {tool}");
         }
     } else if has_runtime() && !DEVICE_FILES.iter().any(|file| Path::new(file).exists()) {
-        warn_once!("CUDA is not recorded: this machine has no NVIDIA driver");
+        notice_once!("CUDA is not recorded: this machine has no NVIDIA driver");
     }
 }
 

@@ -28,7 +28,7 @@ fn load(path: &Path) -> Option<Library> {
     let opened = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) };
     let warn = |error: &libloading::Error| {
         let cause = std::error::Error::source(error).unwrap_or(error);
-        warn_once!("cannot load the Kokkos tool {}: {cause}", path.display());
+        notice_once!("cannot load the Kokkos tool {}: {cause}", path.display());
     };
     opened.inspect_err(warn).ok()
 }

@@ -7,12 +7,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use gpucollect_format::definition::SiteId;
 
 use super::chain;
-use crate::ranges::{self, RangeStack};
-use crate::recorder;
+use crate::ranges::{self, Range, RangeStack};
 
 struct Section {
     site: SiteId,
-    started_ns: Option<u64>,
+    started: Option<Range>,
 }
 
 thread_local! {
@@ -40,22 +39,21 @@ pub fn create_section(name: &[u8], id: Option<&mut u32>) {
     if THEIRS.address().is_none() {
         *id = COUNT.fetch_add(1, Relaxed);
     }
-    sections().insert(*id, Section { site: ranges::site(name), started_ns: None });
+    sections().insert(*id, Section { site: ranges::site(name), started: None });
 }
 
 pub fn start_section(id: u32) {
-    let now_ns = recorder::now();
-    sections().entry(id).and_modify(|section| section.started_ns = Some(now_ns));
-}
-
-pub fn stop_section(id: u32) {
-    let stop = |section: &mut Section| Some((section.site, section.started_ns.take()?));
-    let stopped = sections().get_mut(&id).and_then(stop);
-    if let Some((site, start_ns)) = stopped {
-        ranges::end(site, start_ns);
+    if let Some(section) = sections().get_mut(&id) {
+        section.started.get_or_insert_with(|| Range::start(section.site, id.into()));
     }
 }
 
+pub fn stop_section(id: u32) {
+    let stopped = sections().get_mut(&id).and_then(|section| section.started.take());
+    stopped.into_iter().for_each(Range::end);
+}
+
 pub fn destroy_section(id: u32) {
+    stop_section(id);
     sections().remove(&id);
 }

@@ -7,15 +7,15 @@ use gpucollect_format::definition::SiteId;
 
 use super::names::Domain;
 use crate::backend::parked::Parked;
-use crate::{ranges, recorder};
+use crate::ranges::{self, Range};
+use crate::recorder;
 
 const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Pushed {
     domain: Domain,
-    site: SiteId,
-    start_ns: u64,
+    range: Option<Range>,
 }
 
 /// Ranges nest within a domain only, so the one that ends need not be the last one pushed.
@@ -26,13 +26,13 @@ struct Stack {
 
 thread_local! {
     static STACK: Stack = const {
-        const UNUSED: Pushed = Pushed { domain: None, site: SiteId(0), start_ns: 0 };
+        const UNUSED: Pushed = Pushed { domain: None, range: None };
         Stack { open: [const { Cell::new(UNUSED) }; MAX_DEPTH], depth: Cell::new(0) }
     };
 }
 
 /// These may end on another thread.
-static STARTED: Parked<(SiteId, u64)> = Parked::new();
+static STARTED: Parked<Range> = Parked::new();
 
 fn is_in(domain: Domain) -> impl Fn(&Cell<Pushed>) -> bool {
     let address = |domain: Domain| domain.map(std::ptr::from_ref);
@@ -48,7 +48,7 @@ pub fn push(domain: Domain, site: SiteId) -> usize {
     STACK.with(|stack| {
         let depth = stack.depth.replace(stack.depth.get() + 1);
         let Some(slot) = stack.open.get(depth) else { return depth };
-        slot.set(Pushed { domain, site, start_ns: recorder::now() });
+        slot.set(Pushed { domain, range: Some(Range::push(site)) });
         level(&stack.open[..depth], domain)
     })
 }
@@ -63,8 +63,7 @@ pub fn pop(domain: Domain) -> Option<usize> {
             return Some(depth - 1);
         };
         let place = open.iter().rposition(is_in(domain))?;
-        let Pushed { site, start_ns, .. } = open[place].get();
-        ranges::end(site, start_ns);
+        open[place].get().range?.end();
         open[place..].windows(2).for_each(|pair| pair[0].set(pair[1].get()));
         stack.depth.set(depth - 1);
         Some(level(&open[..place], domain))
@@ -74,7 +73,7 @@ pub fn pop(domain: Domain) -> Option<usize> {
 pub fn start(site: SiteId) -> u64 {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let id = NEXT_ID.fetch_add(1, Relaxed);
-    STARTED.put(id, (site, recorder::now()));
+    STARTED.put(id, Range::start(site, id));
     id
 }
 

@@ -30,7 +30,7 @@ pub fn setting(site: SiteId, function: usize) -> Option<&'static Setting> {
         tuning::setting(tuning::Kernel { site, name, address: function, device: None, knobs })?;
     // libgomp ends the program over too many threads.
     if setting.workers.unwrap_or(1) * u32::from(vector) > MOST_THREADS {
-        warn_once!(
+        notice_once!(
             "ignoring a tuning entry with more workers than the kernel's vector length allows"
         );
         return None;

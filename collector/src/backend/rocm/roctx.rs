@@ -9,13 +9,11 @@ use std::ffi::{c_char, c_int};
 use std::ptr::null;
 use std::sync::OnceLock;
 
-use gpucollect_format::definition::SiteId;
-
 use crate::backend::function_table::next_function;
 use crate::backend::parked::Parked;
 use crate::c_text;
-use crate::ranges::{self, RangeStack};
-use crate::{guard, recorder};
+use crate::guard;
+use crate::ranges::{self, Range, RangeStack};
 
 pub const PUSH: u32 = 1;
 pub const POP: u32 = 2;
@@ -39,7 +37,7 @@ pub unsafe fn heard(operation: u32, message: *const c_char, id: u64) {
 }
 
 unsafe fn record(operation: u32, message: *const c_char, id: u64) {
-    static STARTED: Parked<(SiteId, u64)> = Parked::new();
+    static STARTED: Parked<Range> = Parked::new();
     if !super::is_enabled() {
         return;
     }
@@ -48,7 +46,7 @@ unsafe fn record(operation: u32, message: *const c_char, id: u64) {
     guard::shielded(|| match operation {
         PUSH => _ = STACK.with(|stack| stack.push(name())),
         POP => _ = STACK.with(RangeStack::pop),
-        START => STARTED.put(id, (ranges::site(name()), recorder::now())),
+        START => STARTED.put(id, Range::start(ranges::site(name()), id)),
         STOP => ranges::end_started(id, STARTED.take(id)),
         _ => {}
     });

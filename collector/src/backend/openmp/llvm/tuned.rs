@@ -67,7 +67,7 @@ pub fn before_teams(ident: usize, body: usize) {
     };
     let (teams, threads) = (origin.gangs.unwrap_or(0), origin.vector.unwrap_or(0));
     if teams.max(1) * u64::from(threads.max(1)) > *CORES {
-        return warn_once!(
+        return notice_once!(
             "ignoring a tuning entry that wants more threads than this machine has cores"
         );
     }

@@ -1,0 +1,247 @@
+//! `gpucollect bench`
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use gpucollect_format::launcher;
+
+use super::compare::Options;
+use super::output::{self, Content};
+use super::series::{Recorded, Series};
+use super::window::nanoseconds;
+use crate::analysis::compare::stopping::{self, FEWEST_ROUNDS, MOST_ROUNDS, RISK_OF_A_LOOK};
+use crate::analysis::compare::{Comparison, RISK, Variant};
+use crate::import::{Run, repeats};
+use crate::launch::{self, Input, limited};
+use crate::summary::{Request, Summary};
+use crate::trace::{Exit, Harm, describe_exit};
+use crate::units::{counted, duration};
+
+/// Of a failed variant's standard error, the end is shown.
+const SHOWN_ERROR_BYTES: u64 = 16 << 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The variants, the baseline first. COMMAND is run by `sh -c`
+    #[arg(value_name = "LABEL=COMMAND", required = true, num_args = 2..)]
+    variants: Vec<OsString>,
+    /// Run each variant exactly N times [default: until the verdict is decided, from 3 to 40 times]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+    /// After the third round, start no other once TIME has passed
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds, default_value = "1min", conflicts_with = "repeat")]
+    budget: u64,
+    /// Keep the traces, in DIR/LABEL
+    #[arg(long, value_name = "DIR")]
+    traces: Option<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+struct Contender {
+    label: String,
+    command: OsString,
+    folder: PathBuf,
+    series: Series,
+    /// The warm-up run.
+    hashed: Summary,
+    runs: Vec<Summary>,
+}
+
+struct Bench<'a> {
+    args: &'a Args,
+    request: Request,
+    input: Input,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    ensure!(
+        launcher::rank().is_none(),
+        "bench goes outside the launcher: gpucollect bench a='mpirun …' b='mpirun …'"
+    );
+    args.options
+        .outputs()
+        .iter()
+        .try_for_each(|path| output::check_writable(path, Content::Result))?;
+    // The other nodes of a job can reach the current folder more often than TMPDIR.
+    let scratch = || {
+        let mut folder = tempfile::Builder::new();
+        let folder = folder.prefix(".gpucollect-bench-");
+        folder
+            .tempdir_in(".")
+            .or_else(|_| folder.tempdir())
+            .context("cannot make a folder for the traces")
+    };
+    let scratch = args.traces.is_none().then(scratch).transpose()?;
+    let folder = scratch.as_ref().map(|scratch| scratch.path()).or(args.traces.as_deref());
+    let mut contenders = contenders(&args.variants, folder.unwrap_or(Path::new(".")))?;
+    let (request, input) =
+        (Request::whole(args.options.window.window()?), Input::replayed(Input::Empty)?);
+    limited::catch_interrupts();
+    let Some((variants, comparison)) =
+        (Bench { args: &args, request, input }).measure(&mut contenders)?
+    else {
+        output::inform("interrupted");
+        return Ok(super::INTERRUPTED.into());
+    };
+    args.options.print(&variants, &comparison)
+}
+
+fn contenders(arguments: &[OsString], traces: &Path) -> Result<Vec<Contender>> {
+    let mut contenders = Vec::<Contender>::new();
+    for (argument, number) in arguments.iter().zip(1..) {
+        // The argument itself is not shown, as a command may hold a secret.
+        let mut halves = argument.as_bytes().splitn(2, |&byte| byte == b'=');
+        let label = String::from_utf8_lossy(halves.next().unwrap_or_default()).into_owned();
+        let command = halves.next().filter(|command| !command.trim_ascii().is_empty());
+        let is_label = !label.is_empty() && !label.starts_with('.') && !label.contains(['/', ' ']);
+        let Some(command) = command.filter(|_| is_label) else {
+            bail!(
+                "write variant {number} as LABEL='COMMAND', with no space or slash in the label, as in omp='./app 100'"
+            );
+        };
+        ensure!(
+            contenders.iter().all(|other| other.label != label),
+            "two variants have the label {label}"
+        );
+        let folder = traces.join(&label);
+        ensure!(
+            folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none()),
+            "{} is in use; give --traces a new folder",
+            folder.display()
+        );
+        let (command, series) = (OsStr::from_bytes(command).into(), Series::new());
+        contenders.push(Contender {
+            label,
+            command,
+            folder,
+            series,
+            hashed: Summary::default(),
+            runs: Vec::new(),
+        });
+    }
+    Ok(contenders)
+}
+
+impl Bench<'_> {
+    /// `None` if it was interrupted.
+    fn measure(
+        &mut self,
+        contenders: &mut [Contender],
+    ) -> Result<Option<(Vec<Variant>, Comparison)>> {
+        let (began, budget) = (Instant::now(), Duration::from_nanos(self.args.budget));
+        for contender in &mut *contenders {
+            output::inform(&format!("warming up {}", contender.label));
+            let Some(hashed) = self.record(contender, None)? else { return Ok(None) };
+            contender.hashed = hashed;
+        }
+        // A wrong --map or --work must not show only after all the runs.
+        let warm_ups =
+            contenders.iter().map(|it| Variant::new(it.label.clone(), vec![it.hashed.clone()]));
+        self.args.options.compare(&warm_ups.collect::<Vec<_>>(), RISK)?;
+
+        let (most, risk) =
+            self.args.repeat.map_or((MOST_ROUNDS, RISK_OF_A_LOOK), |rounds| (rounds, RISK));
+        let is_adaptive = self.args.repeat.is_none();
+        if is_adaptive {
+            output::inform(&format!(
+                "running each until the verdict is decided: {FEWEST_ROUNDS} to {most} rounds, with a budget of {}",
+                duration(self.args.budget)
+            ));
+        }
+        for round in 1.. {
+            let mut times = Vec::new();
+            for contender in &mut *contenders {
+                let Some(mut run) = self.record(contender, Some(round))? else { return Ok(None) };
+                run.take_proof_from(&contender.hashed);
+                times.push(format!("{} {}", contender.label, duration(run.wall_ns().unwrap_or(0))));
+                contender.runs.push(run);
+            }
+            let of = if is_adaptive { String::new() } else { format!(" of {most}") };
+            output::inform(&format!("round {round}{of}: {}", times.join(", ")));
+            let is_last =
+                round == most || is_adaptive && round >= FEWEST_ROUNDS && began.elapsed() >= budget;
+            if !(is_last || is_adaptive && stopping::is_look(round)) {
+                continue;
+            }
+            let variants: Vec<_> = contenders
+                .iter()
+                .map(|it| Variant::new(it.label.clone(), it.runs.clone()))
+                .collect();
+            let comparison = self.args.options.compare(&variants, risk)?;
+            let (is_decided, rounds) =
+                (stopping::is_decided(&comparison), counted(round.into(), "round", "rounds"));
+            if is_adaptive && is_decided {
+                output::inform(&format!("decided after {rounds}"));
+            } else if is_adaptive && is_last {
+                output::inform(&format!(
+                    "the budget is spent after {rounds}; `--budget TIME` or `--repeat N` allows more"
+                ));
+            }
+            if is_decided || is_last {
+                return Ok(Some((variants, comparison)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// One round's run, or else the warm-up. `None` if it was interrupted.
+    fn record(&mut self, contender: &mut Contender, round: Option<u32>) -> Result<Option<Summary>> {
+        if limited::is_interrupted() {
+            return Ok(None);
+        }
+        let Contender { label, command, folder, series, .. } = contender;
+        let folder = round.map_or_else(
+            || repeats::warm_up_folder(folder),
+            |round| repeats::folder(folder, round),
+        );
+        let errors = tempfile::tempfile().context("cannot make a temporary file")?;
+        let mut shell = launch::traced(&["sh".into(), "-c".into(), command.clone()], &folder)?;
+        shell.env("GPUCOLLECT_HASH", if round.is_none() { "1" } else { "0" });
+        shell.stdout(Stdio::null()).stderr(errors.try_clone()?);
+        let Recorded { ended, traces, .. } = series.record(&mut shell, &folder, &mut self.input)?;
+        if ended.interrupted {
+            return Ok(None);
+        }
+        let summarize = || {
+            ensure!(ended.exit() == Exit::Status(0), "{label} {}", describe_exit(ended.exit()));
+            ensure!(!traces.is_empty(), "{label} left no trace; `gpucollect doctor APP` says why");
+            let run = self.request.latest(&Run::open_each_folder(&folder)?, label)?;
+            for problem in run.problems() {
+                match problem.harm() {
+                    Harm::Run => bail!("{label} cannot be judged: {problem}"),
+                    // The result has these among its warnings, and a gate weighs them.
+                    Harm::Events | Harm::Kernels | Harm::Ranks => {}
+                    Harm::Nothing if round.is_none() => {
+                        output::warn(&format!("{label}: {}", problem.problem))
+                    }
+                    Harm::Nothing => {}
+                }
+            }
+            Ok(run)
+        };
+        let run = summarize().inspect_err(|_| show_errors(label, errors))?;
+        if self.args.traces.is_none() {
+            fs::remove_dir_all(&folder).with_context(|| folder.display().to_string())?;
+        }
+        Ok(Some(run))
+    }
+}
+
+fn show_errors(label: &str, mut errors: File) {
+    let length = errors.metadata().map_or(0, |file| file.len());
+    if length > 0 && errors.seek(SeekFrom::Start(length.saturating_sub(SHOWN_ERROR_BYTES))).is_ok()
+    {
+        let part = if length > SHOWN_ERROR_BYTES { "the end of the" } else { "the" };
+        output::inform(&format!("{part} standard error of {label}:"));
+        for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
+            output::quote(&String::from_utf8_lossy(&line));
+        }
+    }
+}
