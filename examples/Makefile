@@ -7,12 +7,13 @@ OPTIMISE ?= -O2 -g
 
 .PHONY: all clean
 .SECONDARY:
-all: $(PROGRAMS:%=%-openmp) $(PROGRAMS:%=%-openacc) stream-host jacobi-host
+all: $(PROGRAMS:%=%-openmp) $(PROGRAMS:%=%-openacc) stream-host jacobi-host heat-host heat-openmp
 
 include make/*.mk
 
 stream-%: $(BUILD)/stream-% ;
 jacobi-%: $(BUILD)/jacobi-% ;
+heat-%: $(BUILD)/heat-% ;
 matmul-%: $(BUILD)/matmul-% ;
 gramschmidt-%: $(BUILD)/gramschmidt-% ;
 
@@ -20,4 +21,4 @@ $(BUILD):
 	mkdir -p $@
 
 clean:
-	rm -f $(PROGRAMS:%=$(BUILD)/%-*)
+	rm -f $(PROGRAMS:%=$(BUILD)/%-*) $(BUILD)/heat-*

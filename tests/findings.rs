@@ -129,15 +129,20 @@ fn a_host_fallback_is_found() {
 }
 
 #[test]
-fn a_build_without_offloading_falls_back_and_all_its_time_is_at_stake() {
+fn a_build_without_offloading_falls_back_and_is_not_promised_the_whole_run() {
     let sandbox = Sandbox::default();
     let source = "tests/programs/findings/too_few_gangs.c";
     let program = sandbox.compile(compiler::GCC_OPENMP, source, "program", &[]);
     let report = sandbox.trace(Command::new(program).arg("repaired"), "run");
     let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report:#}") };
     assert_eq!(finding["kind"], "host_fallback");
-    assert_eq!(finding["saving_ns"], report["totals"]["kernel_ns"]);
-    assert_eq!(finding["saving_is_bound"], true);
+    let [kernel_ns, wall_ns] =
+        ["kernel_ns", "wall_ns"].map(|key| report["totals"][key].as_u64().unwrap());
+    let bound_ns = (kernel_ns * 10 < wall_ns * 9).then_some(kernel_ns);
+    assert_eq!(
+        (finding["saving_ns"].as_u64(), &finding["saving_is_bound"]),
+        (bound_ns, &json!(bound_ns.is_some()))
+    );
 }
 
 #[test]
@@ -187,8 +192,38 @@ fn the_text_report_gives_the_evidence_and_the_fix() {
     succeed(&mut twins.command("faulty", ""));
     let output = succeed(harness::gpucollect().arg("report").arg(twins.sandbox.path("faulty")));
     let text = stdout(&output).split_whitespace().collect::<Vec<_>>().join(" ");
-    for words in ["duplicate_transfer.c:10", "saves up to", "20 copies of 8.00 MiB", "target data"]
+    for words in ["duplicate_transfer.c:10", "saves about", "20 copies of 8.00 MiB", "target data"]
     {
         assert!(text.contains(words), "no {words:?} in {text}");
     }
+}
+
+#[test]
+fn a_directive_that_copies_twenty_arrays_is_one_finding_with_one_saving_in_every_command() {
+    let twins = Twins::build("many_arrays");
+    let findings = twins.findings("faulty", "1");
+    assert_eq!(findings.len(), 2, "{findings:#?}");
+    let [copies, allocations] = ["duplicate_transfer", "repeated_allocation"]
+        .map(|kind| findings.iter().find(|it| it["kind"] == kind).unwrap());
+    assert_eq!((&copies["line"], copies["variables"].as_array().unwrap().len()), (&json!(16), 20));
+    says(copies, "what", "and 18 other variables go to the device again 380 times in all");
+    let saving_ns = |finding: &Value| finding["saving_ns"].as_u64().unwrap();
+    assert_eq!(copies["combined_saving_ns"], saving_ns(copies) + saving_ns(allocations));
+
+    // Of the 400 copies at that line, the first 20 are needed.
+    let run = twins.sandbox.path("faulty1");
+    let variables = report(&run)["variables"].as_array().unwrap().clone();
+    let at_line = variables.iter().filter(|row| row["line"] == 16);
+    let copied_ns: u64 = at_line.map(|row| row["total_ns"].as_u64().unwrap()).sum();
+    assert!((copied_ns / 4..copied_ns).contains(&saving_ns(copies)), "{copied_ns}: {copies:#}");
+
+    let variants = ["a", "b"].map(|label| format!("{label}={}", run.display()));
+    let compared = harness::json_of(harness::gpucollect().arg("compare").args(variants));
+    assert!(
+        compared["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["message"] == copies["message"])
+    );
 }

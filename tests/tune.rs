@@ -190,6 +190,14 @@ fn an_interrupted_search_is_resumed_and_a_foreign_file_is_kept() {
         tune(&sandbox, &["--budget", "6", "--kernel", "triad"], &program, &["8192", "1"]);
     assert_eq!(result(&mut other_problem)["resumed_trials"], 0);
 
+    let with = |token| {
+        tune(&sandbox, &["--budget", "6", "--kernel", "triad"], &program, &["8192", "1", token])
+    };
+    let resumed = ["--token=one", "--token=one", "--token=two"]
+        .map(|it| result(&mut with(it))["resumed_trials"] != 0);
+    assert_eq!(resumed, [false, true, false]);
+    assert_eq!(saved(&sandbox)["searches"][0]["command"][3], "--token=…");
+
     std::fs::write(sandbox.path("tuning"), "my notes").unwrap();
     assert_eq!(run(&mut command("6")).status.code(), Some(2));
     assert_eq!(std::fs::read(sandbox.path("tuning")).unwrap(), b"my notes");

@@ -1,15 +1,56 @@
 //! `gpucollect compare`, on kernel tables, on other profilers' files and on traces of real programs.
 
 mod accuracy;
+mod bench;
 mod gate;
+#[allow(dead_code)]
+#[path = "../output/traces.rs"]
+mod made_up;
 mod map;
 mod profiles;
+mod repeats;
+mod secrets;
 mod tables;
 mod traces;
 
 use std::process::{Command, Output};
 
-use harness::{Sandbox, Value, gpucollect, stderr};
+use harness::{Sandbox, Value, compiler, gpucollect, stderr};
+
+/// A sandbox with the program `./steps`.
+fn with_steps() -> Sandbox {
+    let sandbox = Sandbox::default();
+    build_steps(&sandbox, "");
+    sandbox
+}
+
+fn build_steps(sandbox: &Sandbox, flags: &str) {
+    let compiler = format!("{} {flags}", compiler::GCC_OPENACC);
+    sandbox.compile(&compiler, "tests/programs/compare/steps.c", "steps", &[]);
+}
+
+/// `gpucollect` with these words, in the sandbox.
+fn command(sandbox: &Sandbox, words: &str) -> Command {
+    let mut command = gpucollect();
+    command.current_dir(sandbox.path("")).args(words.split(' '));
+    command
+}
+
+/// `./steps` with these arguments, under the bare preload.
+fn preloaded_steps(sandbox: &Sandbox, folder: &str, arguments: &str) -> Command {
+    let mut command = sandbox.preloaded("./steps", folder);
+    command.current_dir(sandbox.path("")).args(arguments.split(' '));
+    command
+}
+
+/// A command that may say more before it ends with this status and line.
+#[track_caller]
+fn assert_ends(command: &mut Command, status: i32, cause: &str) {
+    let output = harness::run(command);
+    let message = stderr(&output);
+    let is_said = message.lines().last().unwrap_or_default().contains(cause);
+    assert!(output.status.code() == Some(status) && is_said, "{}: {message}", output.status);
+}
 
 /// `compare` in the sandbox, with each `(label, rows)` as a kernel table under `header`.
 fn compare_tables(sandbox: &Sandbox, header: &str, runs: &[(&str, &str)]) -> Command {

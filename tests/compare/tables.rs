@@ -150,7 +150,7 @@ fn the_largest_numbers_do_not_overflow() {
     let comparison = json_of(&mut compare_tables(
         &Sandbox::default(),
         TIMES,
-        &[("a", "k,1,1"), ("b", &most), ("b", &most)],
+        &[("a", "k,1,1"), ("b", &most), ("b", &most.replacen("615", "614", 1))],
     ));
     assert!(comparison["gaps"]["b"]["total_ns"].as_i64().unwrap() > 0);
 }

@@ -141,3 +141,41 @@ fn the_gate_takes_runs_that_lack_ranks_only_if_all_lack_the_same() {
     assert_refused(&mut command("compare --fail-above 5", [&all, &some]), "only 3 of 4 ranks");
     succeed(&mut command("compare --fail-above 5", [&same, &some]));
 }
+
+#[test]
+fn every_table_shows_the_mean_rank_and_the_json_keeps_the_sums() {
+    let sandbox = Sandbox::default();
+    let [even_run, uneven_run] = ["even", "uneven"].map(|name| sandbox.path(name));
+    Job::of(2).write(&even_run, 0..2, even);
+    Job::of(4).write(&uneven_run, 0..4, |rank| steps(10, MS, if rank == 0 { 13 * MS } else { MS }));
+    let time = json!({"kernels_ns": 90 * MS, "transfers_ns": 10 * MS, "waiting_ns": 90 * MS});
+    assert_has(
+        &report(&uneven_run),
+        json!({"side_by_side": 4, "totals": {"kernel_ns": 360 * MS}, "time": time}),
+    );
+    for part in [
+        "ran for 90.0 ms in the mean rank",
+        "kernels 90.0 ms",
+        "sweep 10 50.0 ms",
+        "halo 10 40.0 ms",
+        "host to device 10 10.0 MiB 10.0 ms",
+    ] {
+        assert_says(&prose(&uneven_run), part);
+    }
+
+    let compare = || {
+        command(
+            "compare",
+            [format!("a={}", even_run.display()), format!("b={}", uneven_run.display())],
+        )
+    };
+    let result = json_of(&mut compare());
+    assert_eq!(result["gaps"]["b"]["parts"]["kernels_ns"], 30 * MS);
+    assert_has(
+        &result["kernels"][0]["members"]["b"],
+        json!({"total_ns": 160 * MS, "per_rank_ns": 40 * MS, "ratio": 4.0}),
+    );
+    let text = stdout(&succeed(&mut compare())).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_says(&text, "kernels 60.0 ms 90.0 ms +30.0 ms");
+    assert_says(&text, "halo 10.0 ms 40.0 ms +30.0 ms");
+}

@@ -11,7 +11,7 @@ fn two_jobs(sandbox: &Sandbox, ids: [Option<&'static str>; 2]) -> PathBuf {
 }
 
 #[test]
-fn their_sum_is_reported_with_a_warning_and_each_can_be_picked() {
+fn they_are_repeats_and_each_or_their_sum_can_be_picked() {
     let same_allocation = Some("77");
     for (ids, names) in [
         ([Some("9"), Some("8")], ["9", "8"]),
@@ -20,12 +20,10 @@ fn their_sum_is_reported_with_a_warning_and_each_can_be_picked() {
     ] {
         let sandbox = Sandbox::default();
         let folder = two_jobs(&sandbox, ids);
-        let report = report(&folder);
-        assert_eq!(column(&report["jobs"], "name"), json!(names));
-        assert_has(&report, json!({"totals": {"launches": 120}, "ranks": null}));
+        assert_eq!(column(&sum_of_jobs(&folder)["jobs"], "name"), json!(names));
+        assert_has(&report(&folder), json!({"totals": {"launches": 80}, "jobs": [{}]}));
         let output = succeed(&mut command("report --format csv", [&folder]));
-        assert_one_warning(&stderr(&output), &format!("holds 2 jobs ({})", names.join(", ")));
-        assert_says(&prose(&folder), "This is the sum of 2 different jobs");
+        assert_one_warning(&stderr(&output), "holds 2 repeats; this is the latest");
         for (job, launches) in [(names[0], 40), (names[1], 80), ("last", 80), ("all", 120)] {
             let picked = json_of(&mut command(&format!("report --job {job}"), [&folder]));
             assert_has(
@@ -48,10 +46,9 @@ fn the_gate_judges_no_sum_of_jobs_unless_asked_to() {
     let compare = |options: &str| command(format!("compare {options}").trim(), &variants);
     assert_eq!(
         column(&json_of(&mut compare(""))["warnings"], "kind"),
-        json!(["several_jobs", "several_jobs"])
+        json!(["uneven_repeats", "uneven_repeats"])
     );
-    assert_refused(&mut compare("--fail-above 5"), "refuses old: it is the sum of several jobs");
-    assert_refused(&mut compare("--fail-above 5 --job old=9"), "refuses new");
+    assert_refused(&mut compare("--fail-above 5"), "cannot judge new");
     assert_refused(&mut compare("--job newer=9"), "no variant has that label");
     let status = |options| run(&mut compare(options)).status.code();
     assert_eq!(status("--fail-above 5 --job last --job old=9"), Some(1));
@@ -81,7 +78,7 @@ fn a_summary_takes_one_job_unless_asked_for_all() {
     assert_eq!(report(&file)["totals"]["launches"], 80);
 
     written(command("summarize --job all", [&folder]), &file);
-    assert_says(&prose(&file), "This is the sum of 2 different jobs");
+    assert_says(&prose(&file), "This is the sum of 2 jobs");
     assert_refused(&mut command("report --job 8", [&file]), "cannot be taken apart");
 }
 
@@ -91,7 +88,7 @@ fn a_copy_of_a_trace_is_not_summed_in_silence() {
     let folder = sandbox.path("run");
     let files = Job::of(2).write(&folder, 0..2, even);
     std::fs::copy(&files[1], folder.join("backup.gputrace")).unwrap();
-    assert_says(&prose(&folder), "This is the sum of 2 different jobs");
+    assert_refused(&mut command("report", [&folder]), "share a trace. Remove the copy");
 }
 
 #[test]
@@ -101,7 +98,7 @@ fn a_job_that_lacks_a_rank_does_not_take_it_from_the_next() {
     Job { id: None, size: 3, start: 0 }.write(&folder, 0..2, even);
     Job { id: None, size: 3, start: 60 }.write(&folder, [2], |_| steps(1000, MS, MS));
     Job { id: None, size: 3, start: 61 }.write(&folder, 0..2, even);
-    assert_eq!(column(&report(&folder)["jobs"], "processes"), json!([2, 3]));
+    assert_eq!(column(&sum_of_jobs(&folder)["jobs"], "processes"), json!([2, 3]));
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn tracing_some_ranks_of_open_mpi_is_said() {
         &report(&folder),
         json!({"complete": true, "ranks": {"expected": 4, "traced": 2, "missing": [[2, 3]]}}),
     );
-    assert_says(&prose(&folder), "only 2 of 4 ranks have a trace (missing: 2–3)");
+    assert_says(&prose(&folder), "Only 2 of 4 ranks have a trace (missing: 2–3)");
 }
 
 #[test]
@@ -111,7 +111,8 @@ fn two_launches_of_mpich_are_two_jobs_though_it_gives_no_id() {
     );
     succeed(around(&mut launcher(MPICH, 3), &record(&folder)).arg(&program));
     let jobs = json!([{"name": "run-1", "launches": 15}, {"name": "run-2", "launches": 12}]);
-    assert_has(&report(&folder), json!({"jobs": jobs, "ranks": null}));
+    assert_has(&sum_of_jobs(&folder), json!({"jobs": jobs}));
+    assert_refused(&mut command("report", [&folder]), "ran different commands");
 }
 
 /// No Slurm runs here: these are the variables that `srun` sets.
@@ -124,7 +125,7 @@ fn two_steps_of_slurm_are_two_jobs() {
         succeed(sandbox.preloaded(&program, "run").envs(step).env("SLURM_PROCID", rank));
     }
     let folder = sandbox.path("run");
-    assert_eq!(column(&report(&folder)["jobs"], "name"), json!(["77.0", "77.1"]));
+    assert_eq!(column(&sum_of_jobs(&folder)["jobs"], "name"), json!(["77.0", "77.1"]));
     let second = json_of(&mut command("report --job 77.1", [&folder]));
     assert_has(&second["ranks"], json!({"expected": 2, "missing": [[0, 0]]}));
 }
@@ -133,7 +134,7 @@ fn two_steps_of_slurm_are_two_jobs() {
 fn a_program_run_again_is_another_job_unless_one_recording_ran_it() {
     let sandbox = Sandbox::default();
     let program = build(&sandbox, false);
-    let jobs = |run| column(&report(sandbox.path(run))["jobs"], "processes");
+    let jobs = |run| column(&sum_of_jobs(&sandbox.path(run))["jobs"], "processes");
     for _ in 0..2 {
         succeed(&mut sandbox.preloaded(&program, "preloaded"));
         succeed(record(&sandbox.path("recorded")).args(["sh", "-c", "$0 && $0"]).arg(&program));
@@ -144,6 +145,9 @@ fn a_program_run_again_is_another_job_unless_one_recording_ran_it() {
     assert_has(&last, json!({"processes": 2, "warnings": []}));
 
     succeed(sandbox.preloaded("sh", "script").args(["-c", "$0 && $0 fork"]).arg(&program));
-    assert_eq!(jobs("script"), json!([3]));
-    assert_says(&report(sandbox.path("script"))["warnings"].to_string(), "ran one after another");
+    assert_eq!(jobs("script"), json!([1, 2]));
+    assert_refused(
+        &mut command("report", [sandbox.path("script")]),
+        "add them up with `--job all`",
+    );
 }

@@ -32,7 +32,9 @@ fn edited(sandbox: &Sandbox, old: &str, new: &str) -> PathBuf {
 fn every_key_of_the_version_1_file_is_still_read() {
     let sandbox = Sandbox::default();
     let (file, again) = (golden("v1.gpusummary"), sandbox.path("again"));
-    written(command("merge --job all", [&file]), &again);
+    let mut merge = command("merge --job all", [&file]);
+    merge.env("GPUCOLLECT_ARGUMENTS", "all");
+    written(merge, &again);
     let body = |file| serde_json::from_str::<Value>(text_of(file).lines().nth(1).unwrap()).unwrap();
     assert_has(&body(&again), body(&file));
     let report = report(&file);

@@ -154,7 +154,10 @@ fn missing_shards_make_a_run_incomplete_even_if_they_are_empty() {
     for run in [out, sandbox.path("shards")] {
         assert_has(&report(&run), json!({"processes": 2, "complete": false}));
         assert_says(&prose(&run), "shards 3–5 of 6 are missing");
-        assert_refused(&mut command("compare --fail-above 5", [&folder, &run]), "incomplete");
+        assert_refused(
+            &mut command("compare --fail-above 5", [&folder, &run]),
+            "only part of a run",
+        );
     }
     shards(&sandbox, &folder, 3..6, 6);
     assert_eq!(report(sandbox.path("shards")), report(&folder));

@@ -78,7 +78,7 @@ impl Survey {
                 member.file = end.file.clone();
                 member.process.epoch_unix_ns = member.process.epoch_unix_ns.or(end.epoch_unix_ns);
                 member.lifetime = end.lifetime;
-                span = end.lifetime;
+                span = end.own_lifetime();
             }
             _ => {}
         }

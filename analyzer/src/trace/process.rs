@@ -46,8 +46,8 @@ pub struct ProcessEnd {
     /// The name of its best file, without the folder.
     pub file: String,
     pub exit: Option<Exit>,
-    /// While the program waited for the collector to start, which is no part of its time.
-    pub overhead: Option<Span>,
+    /// How long the program waited for the collector to start, before its first event.
+    pub overhead_ns: u64,
     /// The process's, from a source that tells it only after its events.
     pub epoch_unix_ns: Option<u64>,
     pub dropped: u64,
@@ -55,6 +55,14 @@ pub struct ProcessEnd {
     /// The process died before it closed its trace, or the file is cut or damaged.
     pub incomplete: bool,
     pub observed: Observed,
+}
+
+impl ProcessEnd {
+    /// Its lifetime had the collector started in no time, which is what its times count from.
+    pub fn own_lifetime(&self) -> Option<Span> {
+        let Span { start_ns, end_ns } = self.lifetime?;
+        Some(Span { start_ns: start_ns.saturating_add(self.overhead_ns).min(end_ns), end_ns })
+    }
 }
 
 /// The part of the dropped events that a limit on the size of the trace left out on purpose.

@@ -203,6 +203,11 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// 1, or 0 for the note of an open region, which the program did not cause and may come often.
+    pub fn events(&self) -> u64 {
+        (self.tag != OpenRegion::TAG).into()
+    }
+
     /// Its end, and the bytes of all else that it says.
     #[inline]
     pub fn end_and_fields(mut self) -> Option<(u64, &'a [u8])> {

@@ -40,7 +40,7 @@ impl Cap {
         for &(piece, events) in pieces {
             let (mut count, mut first_ns, mut last_ns) = (0, u64::MAX, 0);
             for record in records(events, piece.previous_ns) {
-                count += 1;
+                count += record.events();
                 (first_ns, last_ns) = (first_ns.min(record.start_ns), last_ns.max(record.start_ns));
             }
             if self.is_full || store.length() >= self.closing_bytes {

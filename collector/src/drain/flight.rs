@@ -44,7 +44,7 @@ pub struct FlightRecorder {
 impl Contents {
     fn of(piece: Piece, events: &[u8]) -> Self {
         let each = records(events, piece.previous_ns);
-        each.map(|record| Self { events: 1, last_end_ns: record.end_ns() })
+        each.map(|record| Self { events: record.events(), last_end_ns: record.end_ns() })
             .fold(Self::default(), Self::and)
     }
 

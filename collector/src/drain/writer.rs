@@ -105,7 +105,8 @@ impl Writer {
         let Drain { ring, pool, .. } = self.output.store.drain;
         if self.flush().is_err() {
             let _ = self.reader.drain_all(|pieces| {
-                let lost = pieces.iter().map(|(_, events)| records(events, 0).count() as u64);
+                let lost =
+                    pieces.iter().flat_map(|(_, events)| records(events, 0)).map(|it| it.events());
                 ring.count_dropped(lost.sum());
                 io::Result::Ok(())
             });

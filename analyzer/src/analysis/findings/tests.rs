@@ -1,6 +1,6 @@
 //! The rules on timelines of a GPU, which the programs in tests/findings.rs cannot produce.
 
-use super::{Kind, of};
+use super::{Finding, Kind, of};
 use crate::summary::tests::{Script, at};
 use crate::trace::*;
 
@@ -69,4 +69,58 @@ fn a_fallback_is_weighed_against_launches_that_reached_the_device() {
     fallen.placement = Placement::HostFallback;
     script.launch("kernel", at(0, 100)).push(Event::Launch(fallen));
     assert_eq!(savings(&mut script, 1_000), [(Kind::HostFallback, 800)]);
+}
+
+/// Two launches of `kernel_ns`, with 80 ms of host code between them.
+fn idle_finding(kernel_ns: u64, change: impl Fn(&mut Script, &mut Launch)) -> Finding {
+    let mut script = Script::new();
+    for start_ns in [0, kernel_ns + 80_000_000] {
+        let mut launch = script.launch_of("kernel", at(start_ns, start_ns + kernel_ns));
+
+        change(&mut script, &mut launch);
+        script.push(Event::Launch(launch));
+    }
+    let findings = of(&script.end(2 * kernel_ns + 80_000_000).summary());
+    findings.into_iter().find(|finding| finding.kind == Kind::DeviceIdle).unwrap()
+}
+
+#[test]
+fn overlap_is_advised_only_where_it_is_new_and_could_hide_something() {
+    let overlaps = |finding: Finding| finding.fix.contains("let kernels run meanwhile");
+    assert!(idle_finding(10_000_000, |_, _| {}).fix.ends_with("could hide 20.0 ms of it"));
+    assert!(!overlaps(idle_finding(100_000, |_, _| {})));
+    assert!(!overlaps(idle_finding(10_000_000, |_, launch| launch.asynchronous = true)));
+    assert!(!overlaps(idle_finding(10_000_000, |script, launch| {
+        let end_ns = launch.time.span().unwrap().end_ns;
+        script.copy(TransferKind::DeviceToHost, at(end_ns, end_ns + 10), 1, None);
+    })));
+}
+
+#[test]
+fn no_finding_promises_up_to_the_whole_run() {
+    let finding = idle_finding(100_000, |_, _| {});
+    assert!(finding.saving_ns.is_none() && !finding.message.contains("up to"), "{finding:?}");
+}
+
+#[test]
+fn directives_that_are_each_too_small_to_name_share_a_finding() {
+    let (mut script, mut now_ns) = (Script::new(), 0);
+    for (_, line) in (0..3).flat_map(|lap| (1..=200).map(move |line| (lap, line))) {
+        let location = Location { file: Some("solver.c".into()), line: Some(line), function: None };
+        let site = script.catalog.site(Site { location, ..Site::default() });
+        script.push(Event::Transfer(Transfer {
+            kind: TransferKind::HostToDevice,
+            site: Some(site),
+            time: at(now_ns, now_ns + 1_000),
+            bytes: Some(1 << 20),
+            source_address: Some(line.into()),
+            ..Transfer::default()
+        }));
+        now_ns += 1_000;
+    }
+    let [finding] = &of(&script.end(now_ns).summary())[..] else { panic!("expected one finding") };
+    assert!(
+        finding.saving_ns == Some(400_000) && finding.what.contains("and 199 other lines"),
+        "{finding:?}"
+    );
 }

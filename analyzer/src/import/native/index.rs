@@ -29,7 +29,7 @@ pub struct Index {
     pub recording: Option<Recording>,
     pub exit: Option<Exit>,
     pub overhead: Option<Span>,
-    pub paused: bool,
+    pub first_pause_ns: Option<u64>,
     pub tunables: Vec<gpucollect_format::tuning::Tunable>,
     pub intact_end: u64,
     pub damaged_bytes: u64,
@@ -128,7 +128,7 @@ impl Index {
                 Definition::Overhead((start_ns, end_ns)) => {
                     self.overhead = self.overhead.max(Some(Span { start_ns, end_ns }))
                 }
-                Definition::FirstPause(_) => self.paused = true,
+                Definition::FirstPause(at_ns) => self.first_pause_ns = Some(at_ns),
                 Definition::Tunable(tunable) => self.tunables.push(tunable),
             }
         }

@@ -33,7 +33,8 @@ impl KeptPart {
             *end_ns = (*end_ns).min(until_ns).max(*start_ns);
         }
         let is_inside = (self.from_ns..=until_ns).contains(start_ns);
-        self.discarded = self.discarded.saturating_add((!is_inside).into());
+        let is_discarded = !is_inside && !matches!(event, Event::OpenRegion(_));
+        self.discarded = self.discarded.saturating_add(is_discarded.into());
         is_inside.then_some(event)
     }
 

@@ -68,7 +68,7 @@ fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> R
         })));
     }
     let mut pauses = Vec::new();
-    if index.paused {
+    if index.first_pause_ns.is_some() {
         each_event(indexed()?, |event| {
             if let wire::Event::Pause(pause) = event {
                 pauses.push(Span { start_ns: pause.start_ns, end_ns: pause.end_ns });

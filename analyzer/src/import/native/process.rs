@@ -43,13 +43,18 @@ pub fn end(index: &Index, part: Option<&KeptPart>, last_event_ns: u64) -> Proces
     let start_ns = start_ns.max(part.map_or(0, |part| part.from_ns));
     let end_ns =
         part.and_then(|part| part.until_ns).unwrap_or(index.status.time_ns).max(last_event_ns);
+    // While recording was stopped, it is left out already.
+    let overhead = index.overhead.filter(|span| {
+        span.start_ns >= start_ns
+            && index.first_pause_ns.is_none_or(|pause_ns| pause_ns >= span.end_ns)
+    });
     let discarded = part.map(KeptPart::discarded).unwrap_or_default();
     let transfers = index.runtimes.iter().any(|runtime| runtime.reports_transfers);
     ProcessEnd {
         epoch_unix_ns: None,
         file: String::new(),
         exit: index.exit,
-        overhead: index.overhead.filter(|span| span.start_ns >= start_ns && span.end_ns <= end_ns),
+        overhead_ns: overhead.map_or(0, Span::duration_ns),
         lifetime: (end_ns > start_ns).then_some(Span { start_ns, end_ns }),
         dropped: index.status.dropped.saturating_add(discarded.overwritten + discarded.over_cap),
         discarded,
@@ -74,7 +79,7 @@ pub fn problems(index: &Index, part: Option<&KeptPart>) -> Vec<Problem> {
     if index.unknown_blocks > 0 {
         problems.push(Problem::UnknownBlocks(index.unknown_blocks));
     }
-    if index.paused && index.status.dropped > 0 {
+    if index.first_pause_ns.is_some() && index.status.dropped > 0 {
         problems.push(Problem::PausesMayBeDropped);
     }
     if !index.status.closed {

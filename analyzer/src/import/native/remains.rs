@@ -41,7 +41,7 @@ pub fn append(file: &File, remains: &Remains) -> Result<u64> {
         let parts = chunk.events.split_at_checked(in_file[&chunk.number].max(dealt_with));
         if let Some((before, rest @ [_, ..])) = parts {
             let piece = Piece { chunk: chunk.number, ..Piece::default() }.after(before);
-            added += records(rest, 0).count() as u64;
+            added += records(rest, 0).map(|record| record.events()).sum::<u64>();
             unanswered.read(piece, rest);
             blocks.events(piece, rest);
         }

@@ -14,8 +14,8 @@ impl Intake {
     pub fn finish(mut self, end: &ProcessEnd) -> Result<Summary> {
         self.process.epoch_unix_ns = self.process.epoch_unix_ns.or(end.epoch_unix_ns);
         let mut row = ProcessRow::ended(std::mem::take(&mut self.process), end);
-        end.overhead.into_iter().for_each(|span| self.pause(span));
-        let exposed_ns = self.sweep(&mut row)?;
+
+        let exposed_ns = self.sweep(&mut row, end.own_lifetime())?;
         let mut region_times = std::mem::take(&mut self.region_times).finish(&mut self.hints)?;
         for (id, durations) in &mut self.regions.values {
             durations.merge(region_times.remove(id).unwrap_or_default());
@@ -45,8 +45,8 @@ impl Intake {
     }
 
     /// Fills in all that depends on the time line, and gives each row's exposed time.
-    fn sweep(&mut self, row: &mut ProcessRow) -> Result<Option<Vec<u64>>> {
-        let whole = Span::hull(self.placed.extent, row.lifetime);
+    fn sweep(&mut self, row: &mut ProcessRow, lifetime: Option<Span>) -> Result<Option<Vec<u64>>> {
+        let whole = Span::hull(self.placed.extent, lifetime);
         let (origin_ns, scopes): (_, Vec<Span>) = match (&self.selection, whole) {
             (Some(selection), _) => (selection.origin_ns, selection.spans().collect()),
             (None, Some(whole)) => (whole.start_ns, vec![whole]),

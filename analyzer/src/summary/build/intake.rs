@@ -113,7 +113,7 @@ impl Intake {
         }
     }
 
-    pub fn pause(&mut self, span: Span) {
+    fn pause(&mut self, span: Span) {
         self.region_times.pause(span);
         self.place(&Time::At(span), None, Layer::PAUSE, None, RowId::default());
     }

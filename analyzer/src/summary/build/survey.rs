@@ -65,7 +65,7 @@ pub fn select(window: &Window, source: Source, fit: &mut Fit) -> Result<Vec<Sele
     source(&mut |event: &Event, catalog: &Catalog| {
         let (time, track) = match event {
             Event::ProcessEnd(end) => {
-                open.extent = Span::hull(open.extent, end.lifetime);
+                open.extent = Span::hull(open.extent, end.own_lifetime());
                 return selections.push(std::mem::take(&mut open).narrow(window));
             }
             Event::Launch(launch) => (launch.time, launch.track),

@@ -12,7 +12,7 @@ use crate::trace::*;
 
 /// Takes events in any order, as importers give them.
 pub struct Script {
-    catalog: Catalog,
+    pub catalog: Catalog,
     events: Vec<Event>,
 }
 

@@ -189,3 +189,17 @@ fn absurd_times_do_not_overflow() {
     let report = crate::analysis::report::Report::of(&script.summary());
     assert_eq!((report.totals.kernel_ns, report.totals.utilization), (Some(u64::MAX), Some(1.0)));
 }
+
+#[test]
+fn a_blocking_copy_that_waits_for_kernels_is_no_transfer_until_they_have_run() {
+    let mut script = Script::new();
+    script.call(CallKind::Transfer, at(0, 1_000), None);
+    script.launch("first", at(100, 300)).launch("second", at(600, 900));
+    let summary =
+        script.copy(TransferKind::DeviceToHost, at(920, 990), 1, None).end(1_000).summary();
+    let time = summary.partition().unwrap();
+    let parts =
+        [Activity::Kernels, Activity::Waiting, Activity::Transfers].map(|activity| time[activity]);
+    assert_eq!(parts, [500, 400, 100]);
+    assert_eq!(summary.processes[0].busiest_load().unwrap().idle[Activity::Waiting], 300);
+}
