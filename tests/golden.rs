@@ -191,9 +191,8 @@ fn v1_events() -> Vec<Event> {
     ]
 }
 
-#[test]
-fn a_version_1_trace_decodes_field_for_field() {
-    let mut reader = Reader::open(std::fs::File::open(repository().join(TRACE)).unwrap()).unwrap();
+fn decoded(trace: &str) -> (Vec<Definition>, Vec<Event>) {
+    let mut reader = Reader::open(std::fs::File::open(repository().join(trace)).unwrap()).unwrap();
     let (mut defined, mut events) = (Vec::new(), Vec::new());
     while let Some(block) = reader.next_block(true).unwrap() {
         match block {
@@ -204,7 +203,45 @@ fn a_version_1_trace_decodes_field_for_field() {
             Block::Skipped => panic!("a block was skipped"),
         }
     }
-    assert_eq!((defined, events), (v1_definitions(), v1_events()));
+    (defined, events)
+}
+
+#[test]
+fn a_version_1_trace_decodes_field_for_field() {
+    assert_eq!(decoded(TRACE), (v1_definitions(), v1_events()));
+}
+
+/// The records that version 1 has gained, which its first readers skip.
+#[test]
+fn the_trace_and_summary_of_a_failed_run_keep_how_it_ended_and_what_it_ran() {
+    let command = vec!["./app".into(), "in.dat".into(), "--token=…".into()];
+    let region = Site { role: Some(Role::Region), name: text("solve"), ..Site::default() };
+    let defined = vec![
+        Definition::Invocation(Invocation {
+            command_id: Some(1 << 40),
+            modules: vec![(1, 2), (70_000, 4)],
+        }),
+        Definition::Process(Process { pid: 9, command: command.clone(), ..Process::default() }),
+        Definition::Site(region),
+        Definition::Overhead((100, 400)),
+        Definition::Notice("a notice".into()),
+        Definition::Status(Status { time_ns: 10_000, closed: true, ..Status::default() }),
+        Definition::Exit(Exit::Status(3)),
+        Definition::Recording(Recording { series: 1 << 50, repeat: 2, exit: Exit::Signal(15) }),
+    ];
+    let open =
+        event::OpenRegion { start_ns: 500, end_ns: 9_900, site: Some(SiteId(0)), thread: Some(7) };
+    let [trace, summary] =
+        ["gputrace", "gpusummary"].map(|it| format!("tests/fixtures/golden/v1-failed.{it}"));
+
+    assert_eq!(decoded(&trace), (defined, vec![Event::OpenRegion(open)]));
+    for file in [trace, summary] {
+        assert_has(
+            &report(repository().join(file)),
+            json!({"totals": {"wall_ns": 9_700}, "regions": [{"name": "solve", "total_ns": 9_500}],
+                   "process_list": [{"command": command, "exit_status": 3}]}),
+        );
+    }
 }
 
 #[test]

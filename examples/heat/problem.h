@@ -33,13 +33,11 @@ static Problem make_problem(int argc, char **argv) {
     return p;
 }
 
-#pragma omp declare target
 static inline double flow(int n, int at, const double *u, const double *conductance) {
     const double *k = conductance + SIDES * at;
     return k[0] * (u[at - n] - u[at]) + k[1] * (u[at + n] - u[at]) + k[2] * (u[at - 1] - u[at]) +
            k[3] * (u[at + 1] - u[at]);
 }
-#pragma omp end declare target
 
 /* Prints the result, which is the same in every version. `u` must be back on the host. */
 static int finish(Problem p) {

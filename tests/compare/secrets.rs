@@ -76,7 +76,7 @@ fn older_traces_summaries_and_imported_files_are_shown_without_their_secrets() {
     let summary = unzipped(&fixture("golden/v1.gpusummary")).replace("\"command\":", &listed);
     let rocprof = String::from_utf8(fixture("import/rocprofv3.json"))
         .unwrap()
-        .replace("\"command\":", &listed);
+        .replace("\"init_time\":", &format!("{listed}0,\"init_time\":"));
     for (file, bytes) in [
         ("old.gputrace", [fixture("golden/v1.gputrace"), identity.bytes].concat()),
         ("old.gpusummary", zipped(summary.as_bytes())),

@@ -24,6 +24,8 @@ fn every_kind_of_range_becomes_a_region_without_a_driver() {
         ("mesh:wide", 2),
         ("across threads", 1),
         ("deep", 64),
+        ("never popped", 1),
+        ("never ended", 1),
     ];
     for (name, count) in expected {
         assert_eq!(named(regions, name)["count"], count, "{name}");

@@ -279,3 +279,16 @@ fn a_driver_that_refuses_profiling_gives_enqueue_times() {
     let row = pick(kernel(&report, "bump"), &["launches", "timing", "enqueue_only"]);
     assert_eq!(row, json!([5, "host", true]));
 }
+
+#[test]
+fn a_blocking_read_is_no_transfer_while_it_waits_for_kernels() {
+    let sandbox = Sandbox::default();
+    let mut command = on_pocl(&*SCENARIOS);
+    // With an empty cache, PoCL compiles each kernel just before it first runs.
+    preload(command.arg("blocking_read").env("POCL_CACHE_DIR", sandbox.path("cache")), &sandbox);
+    succeed(&mut command);
+    let time = &report(sandbox.path("run"))["time"];
+    let [waiting_ns, transfers_ns] =
+        ["waiting_ns", "transfers_ns"].map(|key| time[key].as_u64().unwrap());
+    assert!(waiting_ns > transfers_ns, "{time:#}");
+}

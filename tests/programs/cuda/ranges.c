@@ -59,4 +59,7 @@ int main(void) {
 
     for (int i = 0; i < 70; i++) nvtxRangePushA("deep");
     for (int i = 0; i < 70; i++) nvtxRangePop();
+
+    nvtxRangePushA("never popped");
+    nvtxRangeStartA("never ended");
 }

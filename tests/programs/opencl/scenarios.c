@@ -59,6 +59,16 @@ static void kernels(void) {
   print_first(queue, buffer);
 }
 
+/* A read of four bytes waits for kernels, which the runtime may still have to compile. */
+static void blocking_read(void) {
+  cl_command_queue queue = new_queue(0);
+  cl_mem buffer = zeroed();
+  cl_kernel spin = kernel_on("spin", buffer), bump = kernel_on("bump", buffer);
+  OK(clEnqueueTask(queue, spin, 0, NULL, NULL));
+  for (int round = 0; round < 300; round++) launch(queue, bump, NULL, NULL);
+  print_first(queue, buffer);
+}
+
 /* Writes what the program's own events measured to the file $MEASURED. */
 static void timed(void) {
   cl_command_queue queue = new_queue(CL_QUEUE_PROFILING_ENABLE);
@@ -282,7 +292,7 @@ int main(int argc, char **argv) {
       {"introspection", introspection}, {"threads", threads},   {"in_flight", in_flight},
       {"out_of_order", out_of_order}, {"sudden_exit", sudden_exit},
       {"watch_and_vanish", watch_and_vanish}, {"watch_and_exit", watch_and_exit},
-      {"references", references},
+      {"references", references},     {"blocking_read", blocking_read},
   };
   open_session();
   program = build(source);

@@ -35,10 +35,15 @@ pub fn do_not_fetch(model: Option<Model>) -> &'static str {
     }
 }
 
+/// A clause no longer copies data that is present, so the copies must become updates.
 pub fn allocate_once(model: Option<Model>) -> &'static str {
     match model {
-        Some(Openmp) => "Allocate it once with `target enter data map(alloc:)`",
-        Some(Openacc) => "Allocate it once with `acc enter data create`",
+        Some(Openmp) => {
+            "Allocate it once with `target enter data map(alloc:)`, and copy it with `target update`"
+        }
+        Some(Openacc) => {
+            "Allocate it once with `acc enter data create`, and copy it with `acc update`"
+        }
         Some(Cuda) => "Call `cudaMalloc` once before the loop, or pool with `cudaMallocAsync`",
         Some(Hip) => "Call `hipMalloc` once before the loop, or pool with `hipMallocAsync`",
         Some(Opencl) => "Call `clCreateBuffer` once before the loop",
