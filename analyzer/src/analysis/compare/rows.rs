@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
-use super::ByName;
 use super::differences::differences;
 use super::gap::{signed, unsound};
 use super::member::Member;
@@ -18,7 +19,8 @@ pub struct Row {
     pub name: String,
     #[serde(flatten)]
     pub grounds: Grounds,
-    pub members: ByName<Member>,
+    /// By label, in the order of the variants.
+    pub members: IndexMap<String, Member, FxBuildHasher>,
     #[serde(skip)]
     pub group: Group,
 }
@@ -117,8 +119,7 @@ fn row(variants: &[Variant], mut members: Vec<Option<Member>>, group: Group) -> 
         baseline.ratio = Ratio::of_itself(baseline.total_ns);
     }
     let labelled = variants.iter().zip(members);
-    let members: Vec<_> =
-        labelled.filter_map(|(of, member)| Some((of.label.clone(), member?))).collect();
+    let members = labelled.filter_map(|(of, member)| Some((of.label.clone(), member?))).collect();
 
-    Row { name: String::new(), grounds: group.grounds(None), members: ByName(members), group }
+    Row { name: String::new(), grounds: group.grounds(None), members, group }
 }

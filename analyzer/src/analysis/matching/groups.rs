@@ -53,8 +53,11 @@ pub struct Link {
 /// All kernels that links join, or a kernel without a partner.
 #[derive(Debug)]
 pub struct Group {
+    /// In order.
     pub members: Vec<Member>,
     links: Vec<Link>,
+    /// Each variant with each link that holds it, in order.
+    links_by_variant: Vec<(usize, usize)>,
 }
 
 /// How a group, or one variant's part of it, was matched.
@@ -67,7 +70,7 @@ pub struct Grounds {
 
 impl Group {
     pub fn of(&self, variant: usize) -> impl Iterator<Item = usize> {
-        self.members.iter().filter(move |member| member.0 == variant).map(|member| member.1)
+        of_variant(&self.members, variant)
     }
 
     pub fn is_from_map(&self) -> bool {
@@ -76,17 +79,25 @@ impl Group {
 
     /// Of the links that hold `variant`, or of all.
     pub fn grounds(&self, variant: Option<usize>) -> Grounds {
-        if self.members.iter().all(|member| member.0 == self.members[0].0) {
+        if self.members.last().is_none_or(|last| last.0 == self.members[0].0) {
             return Grounds::default();
         }
-        let holds = |link: &&Link| {
-            link.members.iter().any(|member| variant.is_none_or(|own| own == member.0))
+        let links: Vec<_> = match variant {
+            Some(own) => {
+                of_variant(&self.links_by_variant, own).map(|link| &self.links[link]).collect()
+            }
+            None => self.links.iter().collect(),
         };
-        let links = || self.links.iter().filter(holds);
+        let links = || links.iter();
         let clues: BTreeSet<_> = links().flat_map(|link| &link.clues).collect();
         let words: Vec<_> = clues.into_iter().map(|clue| clue.word()).collect();
         Grounds { matched_by: Some(words.join(" + ")), doubtful: links().any(|link| link.doubtful) }
     }
+}
+
+fn of_variant(sorted: &[(usize, usize)], variant: usize) -> impl Iterator<Item = usize> {
+    let from = &sorted[sorted.partition_point(|pair| pair.0 < variant)..];
+    from.iter().take_while(move |pair| pair.0 == variant).map(|pair| pair.1)
 }
 
 /// Joins links that share a kernel. `counts` has the number of kernels of each variant.
@@ -108,7 +119,14 @@ pub fn merge(counts: &[usize], links: &[Link]) -> Vec<Group> {
             let mut members: Vec<_> = component.into_iter().collect();
             members.sort_unstable();
             let own: BTreeSet<_> = members.iter().flat_map(links_at).collect();
-            Group { members, links: own.into_iter().map(|link| links[link].clone()).collect() }
+            let links: Vec<_> = own.into_iter().map(|link| links[link].clone()).collect();
+            let held = links
+                .iter()
+                .enumerate()
+                .flat_map(|(at, link)| link.members.iter().map(move |it| (it.0, at)));
+            let mut links_by_variant = Vec::from_iter(held);
+            links_by_variant.sort_unstable();
+            Group { members, links, links_by_variant }
         })
         .collect();
     groups.sort_by_key(|group| group.members[0]);

@@ -25,6 +25,10 @@ use self::side::Side;
 use crate::summary::KernelStats;
 use crate::trace::{Kernel, Metric};
 
+/// So many variants have their kernels sought in all later ones: the baseline, and the first others
+/// that have kernels left. Trying every pair would take time in the square of their number.
+const MOST_LEADS: usize = 9;
+
 /// What is known about one kernel of one variant.
 #[derive(Debug, Clone, Copy)]
 pub struct Subject<'a> {
@@ -79,15 +83,27 @@ pub fn match_variants(variants: &[Vec<Subject>], pins: &Pins) -> Vec<Group> {
         })
         .collect();
     // A kernel that the baseline lacks can still have a partner in another variant.
-    let mut placed = BTreeSet::<Member>::new();
+    let mut unplaced: Vec<BTreeSet<_>> =
+        variants.iter().map(|all| (0..all.len()).collect()).collect();
+    let mut leads = 0;
     for first in 0..sides.len() {
+        if leads == MOST_LEADS {
+            break;
+        } else if first > 0 && unplaced[first].is_empty() {
+            continue;
+        }
+        leads += 1;
         let mut newly_placed = Vec::<Member>::new();
-        for second in first + 1..sides.len() {
+        for second in
+            (first + 1..sides.len()).filter(|&second| first == 0 || !unplaced[second].is_empty())
+        {
             let decided = pins.variants.contains(&first) && pins.variants.contains(&second);
             let free = [first, second].map(|variant| {
-                let is_free =
-                    |member| !(placed.contains(&member) || decided && pinned.contains(&member));
-                (0..variants[variant].len()).map(|index| is_free((variant, index))).collect()
+                let mut free = vec![false; variants[variant].len()];
+                for &index in &unplaced[variant] {
+                    free[index] = !(decided && pinned.contains(&(variant, index)));
+                }
+                free
             });
             for mut link in pairing::pair([&sides[first], &sides[second]], free) {
                 link.members.iter_mut().for_each(|(side, _)| *side = [first, second][*side]);
@@ -95,7 +111,7 @@ pub fn match_variants(variants: &[Vec<Subject>], pins: &Pins) -> Vec<Group> {
                 links.push(link);
             }
         }
-        placed.extend(newly_placed);
+        newly_placed.iter().for_each(|(variant, index)| _ = unplaced[*variant].remove(index));
     }
     groups::merge(&variants.iter().map(Vec::len).collect::<Vec<_>>(), &links)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
+use std::num::NonZeroU64;
 use std::sync::{LazyLock, Mutex};
 
 use addr2line::Context;
@@ -13,6 +14,9 @@ use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
 use super::index::Index;
 
 type DebugInfo<'a> = Context<EndianSlice<'a, LittleEndian>>;
+
+/// By the offset of a unit's line program, which is run once: the file and line at each address.
+type FirstStatements = HashMap<usize, HashMap<u64, (u64, Option<NonZeroU64>)>>;
 
 /// The ranks of a job share a binary, and parsing its debug information once is enough.
 static KNOWN: LazyLock<Mutex<HashMap<Code, Resolved>>> = LazyLock::new(Mutex::default);
@@ -62,12 +66,15 @@ fn look_up(codes: &[&Code]) -> Option<Vec<Resolved>> {
         binary.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
     let functions: BTreeMap<_, _> = functions.map(|symbol| (symbol.address(), symbol)).collect();
 
+    let mut statements = FirstStatements::new();
     let resolve = |&&Code { address, .. }: &&Code| {
         let before = functions.range(..=address).next_back();
         let function = before.filter(|&(start, symbol)| address - start < symbol.size());
         let is_entry = function.is_some_and(|(&start, _)| start == address);
-        let (file, line) =
-            debug.as_ref().and_then(|debug| position(debug, address, is_entry)).unzip();
+        let (file, line) = debug
+            .as_ref()
+            .and_then(|debug| position(debug, address, is_entry, &mut statements))
+            .unzip();
         Resolved {
             symbol: function.and_then(|(_, symbol)| symbol.name().ok()).map(Into::into),
             file,
@@ -78,8 +85,13 @@ fn look_up(codes: &[&Code]) -> Option<Vec<Resolved>> {
     Some(codes.iter().map(resolve).collect())
 }
 
-fn position(debug: &DebugInfo, address: u64, is_entry: bool) -> Option<(String, u32)> {
-    is_entry.then(|| first_statement(debug, address)).flatten().or_else(|| {
+fn position(
+    debug: &DebugInfo,
+    address: u64,
+    is_entry: bool,
+    statements: &mut FirstStatements,
+) -> Option<(String, u32)> {
+    is_entry.then(|| first_statement(debug, address, statements)).flatten().or_else(|| {
         let location = debug.find_location(address).ok()??;
         Some((location.file?.into(), location.line?))
     })
@@ -87,21 +99,28 @@ fn position(debug: &DebugInfo, address: u64, is_entry: bool) -> Option<(String, 
 
 /// Optimised code has several lines at a function's entry. The first is the directive's; the
 /// last, which is the usual answer, may be the loop's or an inlined header's.
-fn first_statement(debug: &DebugInfo, address: u64) -> Option<(String, u32)> {
+fn first_statement(
+    debug: &DebugInfo,
+    address: u64,
+    statements: &mut FirstStatements,
+) -> Option<(String, u32)> {
     let unit = debug.find_dwarf_and_unit(address).skip_all_loads()?;
-    let mut rows = unit.line_program.clone()?.rows();
-    while let Some((header, row)) = rows.next_row().ok()? {
-        if row.address() == address && row.is_stmt() && !row.end_sequence() {
-            let file = row.file(header)?;
-            let parts = file.directory(header).into_iter().chain([file.path_name()]);
-            let parts = unit
-                .comp_dir
-                .into_iter()
-                .chain(parts.filter_map(|part| unit.attr_string(part).ok()));
-            let path: std::path::PathBuf =
-                parts.map(|part| part.to_string_lossy().into_owned()).collect();
-            return Some((path.to_string_lossy().into_owned(), row.line()?.get().try_into().ok()?));
+    let program = unit.line_program.as_ref()?;
+    let header = program.header();
+    let by_address = statements.entry(header.offset().0).or_insert_with(|| {
+        let (mut rows, mut first) = (program.clone().rows(), HashMap::new());
+        while let Ok(Some((_, row))) = rows.next_row() {
+            if row.is_stmt() && !row.end_sequence() {
+                first.entry(row.address()).or_insert((row.file_index(), row.line()));
+            }
         }
-    }
-    None
+        first
+    });
+    let &(file, line) = by_address.get(&address)?;
+    let file = header.file(file)?;
+    let parts = file.directory(header).into_iter().chain([file.path_name()]);
+    let parts =
+        unit.comp_dir.into_iter().chain(parts.filter_map(|part| unit.attr_string(part).ok()));
+    let path: std::path::PathBuf = parts.map(|part| part.to_string_lossy().into_owned()).collect();
+    Some((path.to_string_lossy().into_owned(), line?.get().try_into().ok()?))
 }

@@ -112,7 +112,7 @@ pub fn geometry(document: &mut Document, comparison: &Comparison) {
     rows.sort_by_key(|row| {
         std::cmp::Reverse(row.members.values().map(|member| member.total_ns).max())
     });
-    for (label, member) in rows.iter().flat_map(|row| &row.members.0) {
+    for (label, member) in rows.iter().flat_map(|row| &row.members) {
         let geometry = member.setup.geometry;
         let measure =
             |measure: Measure| Cell::real(member.measures.get(&measure).copied(), measure.unit());
@@ -135,7 +135,7 @@ pub fn geometry(document: &mut Document, comparison: &Comparison) {
     let brief = rows
         .iter()
         .take(BRIEF_ROWS * 2 / comparison.variants.len() + 1)
-        .map(|row| row.members.0.len());
+        .map(|row| row.members.len());
     if !table.is_empty() {
         document.heading("Launches and geometry").table(table.limit(brief.sum()));
     }
@@ -178,7 +178,7 @@ pub fn long_form(comparison: &Comparison) -> Table {
         "per_rank_ns",
     ]);
     for row in &comparison.kernels {
-        for (label, member) in &row.members.0 {
+        for (label, member) in &row.members {
             let size = member.setup.geometry.size;
             let [low, high] =
                 [0, 1].map(|end| Cell::ratio(member.ratio.interval.map(|ends| ends[end])));
