@@ -6,6 +6,7 @@ mod folders;
 mod public;
 mod structured;
 mod tables;
+mod timestamps;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

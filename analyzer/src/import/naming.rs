@@ -60,6 +60,14 @@ pub fn direction(name: &str) -> Option<TransferKind> {
     })
 }
 
+/// Whether a name in a list of kernels is a runtime's name for a copy or a fill.
+pub fn is_listed_copy(name: &str) -> bool {
+    let is_bare = || name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_');
+    name.starts_with("MEMORY_COPY_") && is_bare()
+        || ["[CUDA mem", "Memcpy ", "Memset ("].iter().any(|start| name.starts_with(start))
+        || matches!(name, "CopyHostToDevice" | "CopyDeviceToHost" | "CopyDeviceToDevice")
+}
+
 /// `m2d`: D is device memory, S shared, H pinned host memory and M any other host memory.
 fn intel_direction(name: &str) -> Option<TransferKind> {
     let on_device = |letter| match letter {

@@ -52,7 +52,7 @@ impl Span {
 pub enum Time {
     /// Once, on the process's time line, which host and devices share.
     At(Span),
-    /// Once, at this moment, for an unknown time.
+    /// Once, at this moment, for an unknown time. A reader gives it for a range that never ended.
     Moment(u64),
     /// Once, at no known moment.
     Lasting(u64),

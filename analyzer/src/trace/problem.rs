@@ -97,6 +97,11 @@ pub enum Problem {
     },
     RoundedTimestamps,
     UntimedRows,
+    /// So many kernels and copies have a time that the rest of the file shows to be wrong.
+    FalseDeviceTimes(u64),
+    /// The same, of calls, allocations and ranges.
+    FalseHostTimes(u64),
+    OpenRanges(u64),
     CutNames,
     UnmatchedCounters {
         kernels: usize,
@@ -133,11 +138,15 @@ impl Problem {
             | Self::NoActivity(_)
             | Self::InvalidEvents(_)
             | Self::LostRecords => Harm::Run,
-            Self::Dropped { .. } | Self::UnknownBlocks(_) | Self::RoundedTimestamps => Harm::Events,
+            Self::Dropped { .. }
+            | Self::UnknownBlocks(_)
+            | Self::RoundedTimestamps
+            | Self::FalseHostTimes(_) => Harm::Events,
             Self::UntimedLaunches
             | Self::EnqueueOnly
             | Self::NotRecorded(_)
             | Self::GraphsAsWholes { .. }
+            | Self::FalseDeviceTimes(_)
             | Self::UntimedRows => Harm::Kernels,
             Self::MissingRanks { .. } => Harm::Ranks,
             // A trace that needed the recovery has no end, which is a problem of its own.
@@ -146,6 +155,7 @@ impl Problem {
             | Self::TrailingBytes(_)
             | Self::CollectorNotice(_)
             | Self::UnreadableExtra(_)
+            | Self::OpenRanges(_)
             | Self::CutNames
             | Self::UnmatchedCounters { .. }
             | Self::Outranked { .. } => Harm::Nothing,
@@ -288,6 +298,18 @@ impl fmt::Display for Problem {
                  times are unknown; use the file as the profiler wrote it"
                 .into(),
             Self::UntimedRows => "some rows have no valid time, and add nothing to the totals".into(),
+            Self::FalseDeviceTimes(events) => format!(
+                "the profiler lost or garbled the time of {}, so that time is left out",
+                counted(*events, "kernel or copy", "kernels or copies")
+            ),
+            Self::FalseHostTimes(events) => format!(
+                "the profiler lost or garbled the time of {}, so that time is left out",
+                counted(*events, "call or range", "calls or ranges")
+            ),
+            Self::OpenRanges(ranges) => format!(
+                "{} still open when the capture ended, and counted until then",
+                counted(*ranges, "range was", "ranges were")
+            ),
             Self::CutNames => "long kernel names are cut in this text, so some kernels may share a row; \
                  `nsys stats --format csv` keeps them whole"
                 .into(),

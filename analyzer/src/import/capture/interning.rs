@@ -2,7 +2,7 @@
 
 use super::Capture;
 use crate::import::naming;
-use crate::trace::{Call, Event, Kernel, KernelId, Region, Site, SiteId, Time, Track};
+use crate::trace::{Call, CallKind, Event, Kernel, KernelId, Region, Site, SiteId, Time, Track};
 
 impl Capture<'_> {
     pub fn kernel(&mut self, name: &str) -> KernelId {
@@ -30,6 +30,13 @@ impl Capture<'_> {
             self.calls.insert(name.to_owned(), known);
             known
         });
+        let is_for_device = || ["DeviceSync", "CtxSync"].iter().any(|it| name.contains(it));
+        if let (CallKind::Wait, Time::At(span)) = (kind, time)
+            && is_for_device()
+        {
+            self.open_process();
+            self.timestamps.note_device_wait(span);
+        }
         Event::Call(Call { kind, site, time, track })
     }
 

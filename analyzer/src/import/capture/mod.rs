@@ -5,6 +5,7 @@ mod claims;
 mod held;
 mod interning;
 mod tally;
+mod timestamps;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,7 @@ use claims::Claims;
 pub use claims::Facet;
 use held::Held;
 use tally::Tally;
+use timestamps::Timestamps;
 
 /// A probe of a file without kernels stops after this many events.
 const PROBED_EVENTS: u64 = 2000;
@@ -31,6 +33,7 @@ pub struct Capture<'a> {
     tally: &'a Tally,
     claims: Claims,
     held: Held,
+    timestamps: Timestamps,
     book: Book,
     path: PathBuf,
     origin: Origin,
@@ -67,6 +70,7 @@ impl Capture<'_> {
             tally: &tally,
             claims: Claims::default(),
             held: Held::default(),
+            timestamps: Timestamps::default(),
             book: Book::default(),
             path: PathBuf::new(),
             origin: Origin::NATIVE,
@@ -83,6 +87,7 @@ impl Capture<'_> {
             probing: false,
         };
         read(&mut capture)?;
+        capture.settle_times();
         capture.release_held();
         if let Some(silence) = capture.silence.take().filter(|_| !tally.has_results()) {
             capture.pass_on(silence);
@@ -125,6 +130,7 @@ impl Capture<'_> {
     }
 
     pub fn next_group(&mut self) {
+        self.settle_times();
         self.release_held();
         self.claims = Claims::default();
         self.tally.restart_group();
@@ -132,6 +138,7 @@ impl Capture<'_> {
     }
 
     pub fn begin_file(&mut self, path: &Path, origin: Origin) {
+        self.settle_times();
         self.path = path.to_owned();
         self.joining = self.files_in_group > 0 && self.next_process.is_none();
         self.files_in_group += 1;
@@ -142,6 +149,7 @@ impl Capture<'_> {
 
     pub fn end_file(&mut self) {
         self.open_process();
+        self.settle_times();
         let taken = self.tally.group().plus(self.held.work(&self.feed.catalog));
         if let Some(disagreement) = self.claims.disagreement(taken) {
             self.warn(disagreement);
@@ -185,7 +193,7 @@ impl Capture<'_> {
     }
 
     pub fn has_results(&self) -> bool {
-        self.tally.has_results() || !self.held.is_empty()
+        self.tally.has_results() || !self.held.is_empty() || self.timestamps.has_device_work()
     }
 
     pub fn pass_on(&mut self, warning: Warning) {
@@ -213,7 +221,8 @@ impl Capture<'_> {
     /// The range that the profiler captured.
     pub fn lifetime(&mut self, span: Span) {
         self.open_process();
-        if !self.joining {
+        if !self.joining && timestamps::is_plausible(span) {
+            self.timestamps.note_capture(span);
             self.cover(span);
         }
     }
@@ -271,12 +280,35 @@ impl Capture<'_> {
             if self.held.is_full() {
                 self.release_held();
             }
+        } else if self.timestamps.doubts(&event, time) {
+            self.timestamps.take(event, time);
+            self.send_released();
         } else {
-            if let Time::At(span) = time {
-                self.cover(span);
-            }
-            self.feed.push(&event);
+            self.send_released();
+            self.send(&event, time);
         }
+    }
+
+    fn send(&mut self, event: &Event, time: Time) {
+        if let Time::At(span) = time {
+            self.cover(span);
+        }
+        self.feed.push(event);
+    }
+
+    #[inline]
+    fn send_released(&mut self) {
+        if self.timestamps.released.is_empty() {
+            return;
+        }
+        for event in std::mem::take(&mut self.timestamps.released) {
+            Facet::of(&event).into_iter().for_each(|(_, time)| self.send(&event, time));
+        }
+    }
+
+    fn settle_times(&mut self) {
+        self.timestamps.settle().for_each(|problem| self.warn(problem));
+        self.send_released();
     }
 
     fn cover(&mut self, span: Span) {
@@ -300,6 +332,12 @@ impl Capture<'_> {
     }
 
     fn close_process(&mut self) {
+        self.settle_times();
+        if let Some(problem) = self.timestamps.close_ranges(self.extent) {
+            self.pass_on(problem.in_file(Path::new(&self.process_file)));
+        }
+        self.send_released();
+        self.timestamps = Timestamps::default();
         self.release_held();
         if let Some(mut end) = self.tally.take_end() {
             end.lifetime = end.lifetime.or(self.extent.take());

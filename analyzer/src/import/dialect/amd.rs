@@ -4,6 +4,7 @@ use super::Field::*;
 use super::{Counters, Dialect, Field, PLAIN, Rows};
 use crate::import::origin::Rank;
 use crate::import::rocprof::origin;
+use crate::import::table::{Heading, key};
 
 /// Versions differ only in names, and in which columns they have.
 const DISPATCH_COLUMNS: &[(Field, &[&str])] = &[
@@ -53,8 +54,23 @@ const DISPATCHES: Dialect = Dialect {
     origin: origin(Rank::Trace),
     columns: DISPATCH_COLUMNS,
     grid_in_items: true,
+    is_counter,
     ..PLAIN
 };
+
+/// A raw counter starts with the name of its hardware block; a derived one says what it measures.
+fn is_counter(heading: &Heading) -> bool {
+    const BLOCKS: &str = "sq sqc sqg ta td tcp tcc tca tcx gl1a gl1c gl2a gl2c grbm grbmse spi cp \
+                          cpc cpf cpg gds gcea ea atc rdc";
+    const MEASURES: &str = "insts busy util stall conflict cachehit wavefronts fetchsize writesize \
+                            memwrites meanoccupancy occupancypercent mfma vmem";
+    let name = heading.name.to_ascii_lowercase();
+    let is_raw = name
+        .split_once(['_', ' '])
+        .is_some_and(|(block, _)| BLOCKS.split(' ').any(|it| it == block));
+    let letters: String = key(&name).collect();
+    is_raw || MEASURES.split(' ').any(|it| letters.contains(it))
+}
 
 pub const DIALECTS: &[Dialect] = &[
     // *_stats.csv of every version, and the CSV of rocpd summary

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Dialect;
 use super::Field::{self, *};
-use crate::import::rocprof::blocks;
+use crate::import::rocprof::{blocks, range_time};
 use crate::import::table::{Column, Habit, Number, Row, Scale, Setting, Table, key, units};
 use crate::trace::{self, Geometry, Launch, Resources, Span, Time, Totals, Track};
 
@@ -120,6 +120,11 @@ impl<'a> Entry<'a> {
             }
             _ => Time::Unknown,
         })
+    }
+
+    pub fn range_time(&self) -> Result<Time> {
+        let start = self.moment(Start).ok().flatten().filter(|_| !self.has_rounded_timestamps());
+        Ok(range_time(self.time()?, start.map(|(ns, _)| ns)))
     }
 
     /// Whether every timestamp of the row reads like `8.1097E+14`.

@@ -38,12 +38,13 @@ impl<'a> Gathering<'a> {
         for (index, heading) in table.header().headings().iter().enumerate().filter(|_| in_columns)
         {
             let mut fields = dialect.columns.iter().flat_map(|(_, names)| *names);
-            if fields.any(|name| heading.is(name)) {
+            if fields.any(|name| heading.is(name)) || !(dialect.is_counter)(heading) {
                 continue;
             }
             let counter = wanted(dialect, heading);
             let capitals = heading.name.matches(|c: char| c.is_ascii_uppercase()).count();
-            if counter.is_some() || capitals > 1 && !heading.name.contains(' ') {
+            let is_trace = dialect.origin.rank == Rank::Trace;
+            if is_trace || counter.is_some() || capitals > 1 && !heading.name.contains(' ') {
                 names.note_name(&heading.name);
             }
             wanted_columns.extend(counter.map(|it| (table.column_at(index).with(habit), it)));

@@ -15,7 +15,7 @@ use rustc_hash::FxHasher;
 
 use super::origin::{KERNEL_TABLE_TOOL, Origin, Rank};
 use super::table::units::Kilo;
-use super::table::{Habit, Header, Setting, key};
+use super::table::{Habit, Header, Heading, Setting, key};
 use crate::trace::Launch;
 pub use reader::Reader;
 
@@ -128,6 +128,8 @@ pub struct Dialect {
     /// Beside its kernels, the table would list any copy that had happened, with its size.
     shows_copies: bool,
     counters: Counters,
+    /// Whether a column that is no field is a counter.
+    is_counter: fn(&Heading) -> bool,
     /// How the tool spells counters.
     counter_habit: Habit,
     /// A device goes by its name, even one that ends in a number.
@@ -149,6 +151,7 @@ const PLAIN: Dialect = Dialect {
     grid_in_items: false,
     shows_copies: false,
     counters: Counters::Absent,
+    is_counter: |_| true,
     counter_habit: Habit::Decimals,
     names_devices: false,
     bare_name: |name, _| name,
@@ -225,6 +228,10 @@ impl Dialect {
         if origin.tool == "Nsight Systems" && self.rows != Rows::Copies {
             let namings = ["_base.", "_mangled.", "_nvtx-name"];
             namings.iter().find(|naming| file.contains(*naming)).hash(&mut hasher);
+        }
+        // Printed, a trace has the rank of the summaries beside it, which it repeats.
+        if header.is_for_people() && origin.rank == Rank::Trace {
+            hasher.write_u8(1);
         }
         origin.variant = hasher.finish();
         if header.is_for_people() {

@@ -124,13 +124,13 @@ impl Reader {
             self.devices.describe(entry, capture)?;
             return Ok(None);
         }
-        let time = entry.time()?;
+        let time = if subject == Subject::Range { entry.range_time()? } else { entry.time()? };
         if time.count() == 0 {
             return Ok(None);
         }
         if time.span().is_none() && entry.has_rounded_timestamps() {
             self.warn(Problem::RoundedTimestamps, capture);
-        } else if time.total_ns().is_none() && entry.should_be_timed() {
+        } else if time.total_ns().is_none() && time.span().is_none() && entry.should_be_timed() {
             self.warn(Problem::UntimedRows, capture);
         }
         Ok(Some(match subject {

@@ -1,7 +1,7 @@
 //! What a row is about, where one table holds several kinds of thing.
 
 use super::Rows;
-use crate::import::naming::{direction, runtime_of};
+use crate::import::naming::{direction, is_listed_copy, runtime_of};
 use crate::trace::TransferKind;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +20,7 @@ pub fn of(rows: Rows, name: &str, category: &str, has_grid: bool, file: &str) ->
     let call = || runtime_of(name).map(|_| Subject::Call);
     let category = category.to_ascii_lowercase();
     match rows {
+        Rows::Kernels if is_listed_copy(name) => copy(),
         Rows::Kernels => Some(Subject::Kernel),
         // The summary of OpenMP events has the header of the summary of copies.
         Rows::Copies if name.starts_with("OpenMP") => None,
@@ -66,7 +67,7 @@ fn rocprof_statistic(name: &str, file: &str) -> Option<Subject> {
         || ["FillBuffer", "async-copy"].contains(&name);
     let is_library_call = starts(&["hsa_", "roctx", "rocDec", "rocJpeg"])
         || starts(&["nccl"]) && !name.contains("Kernel");
-    if in_file(&["kernel_stats", "kernels_summary"]) {
+    if in_file(&["kernel_stats", "kernels_summary"]) && !is_listed_copy(name) {
         Some(Subject::Kernel)
     } else if in_file(&[
         "marker_api_stats",

@@ -17,7 +17,10 @@ impl<'a> Cursor<'a> {
 
     /// Calls `member` with each key, which it answers by taking a value or an object.
     #[inline]
-    pub fn object(&mut self, mut member: impl FnMut(&[u8], &mut Self) -> Option<()>) -> Option<()> {
+    pub fn object(
+        &mut self,
+        mut member: impl FnMut(&'a [u8], &mut Self) -> Option<()>,
+    ) -> Option<()> {
         self.expect(b'{')?;
         self.levels_left = self.levels_left.checked_sub(1)?;
         let mut is_open = self.expect(b'}').is_none();

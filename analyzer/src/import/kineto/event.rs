@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::import::counters::{Counter, Readings};
 use crate::import::json::Cursor;
 use crate::import::table::{Scale, Spelling};
 use crate::trace::{DeviceId, Geometry, Resources, Span, Time, Track};
@@ -12,6 +13,8 @@ pub enum Category {
     Copy,
     Call,
     Annotation,
+    /// A launch under CUPTI's counter mode. Its times are equal shares of the capture.
+    Counters,
     /// The span of the whole capture.
     Capture,
 }
@@ -36,6 +39,8 @@ pub struct TraceEvent<'a> {
     shared: &'a [u8],
     graph: &'a [u8],
     kind: &'a [u8],
+    /// Names and values.
+    counters: Vec<[&'a [u8]; 2]>,
 }
 
 impl<'a> TraceEvent<'a> {
@@ -62,7 +67,7 @@ impl<'a> TraceEvent<'a> {
         Some(event)
     }
 
-    fn argument(&mut self, key: &[u8], value: &'a [u8]) {
+    fn argument(&mut self, key: &'a [u8], value: &'a [u8]) {
         match key {
             b"device" => self.device = value,
             b"stream" => self.stream = value,
@@ -74,6 +79,9 @@ impl<'a> TraceEvent<'a> {
             b"shared memory" => self.shared = value,
             b"graph id" => self.graph = value,
             b"kind" => self.kind = value,
+            [b'a'..=b'z', ..] if key.len() > 12 && key.contains(&b'.') => {
+                self.counters.push([key, value]);
+            }
             _ => {}
         }
     }
@@ -86,6 +94,7 @@ impl<'a> TraceEvent<'a> {
             b"gpu_memcpy" | b"gpu_memset" | b"Memcpy" | b"Memset" => Category::Copy,
             b"cuda_runtime" | b"cuda_driver" | b"xpu_runtime" | b"Runtime" => Category::Call,
             b"user_annotation" => Category::Annotation,
+            b"cuda_profiler_range" => Category::Counters,
             b"Trace" => Category::Capture,
             _ => return None,
         };
@@ -97,7 +106,7 @@ impl<'a> TraceEvent<'a> {
         match str::from_utf8(name) {
             Ok(name) if !name.contains('\\') => name.into(),
             _ => serde_json::from_slice::<String>(self.name)
-                .map_or_else(|_| String::from_utf8_lossy(name), Into::into),
+                .map_or_else(|_| name.escape_ascii().to_string().into(), Into::into),
         }
     }
 
@@ -107,6 +116,7 @@ impl<'a> TraceEvent<'a> {
                 Time::At(Span { start_ns, end_ns: start_ns.saturating_add(ns) })
             }
             (None, Some(ns)) => Time::Lasting(ns),
+            (Some(start_ns @ 1..), None) => Time::Moment(start_ns),
             _ => Time::Unknown,
         }
     }
@@ -141,6 +151,17 @@ impl<'a> TraceEvent<'a> {
 
     pub fn bytes(&self) -> Option<u64> {
         whole(self.bytes)
+    }
+
+    pub fn readings(&self) -> Readings {
+        let mut readings = Readings::default();
+        for pair in &self.counters {
+            let [name, value] = pair.map(|text| str::from_utf8(unquoted(text)).unwrap_or_default());
+            if let Some((counter, value)) = Counter::named(name, "").zip(value.parse().ok()) {
+                readings.set(&counter, value);
+            }
+        }
+        readings
     }
 
     pub fn in_graph(&self) -> bool {

@@ -2,7 +2,7 @@
 
 mod event;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use anyhow::{Result, ensure};
@@ -13,7 +13,8 @@ use super::json::Json;
 use super::origin::{Origin, Rank};
 use super::{naming, rocprof};
 use crate::trace::{
-    DeviceId, DeviceProperties, Event, Launch, Model, Problem, Process, Track, Transfer, Vendor,
+    DeviceId, DeviceProperties, Event, KernelId, Launch, Model, Problem, Process, Time, Totals,
+    Track, Transfer, Vendor,
 };
 use event::{Category, TraceEvent};
 
@@ -34,6 +35,9 @@ struct Trace {
     damaged_events: u64,
     /// The correlation ids of the HIP calls that give their grid in work-items.
     counted_in_items: BTreeSet<u64>,
+    has_kernels: bool,
+    /// What counter mode gave for each kernel and device: a time only if that was a counter.
+    replayed: BTreeMap<(KernelId, Option<DeviceId>), Totals>,
 }
 
 pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<()> {
@@ -45,6 +49,7 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<()> {
             capture.observe(Facet::Transfers);
         }
     }
+    trace.add_replayed(capture);
     trace.describe_devices(capture);
     // Kineto writes it after the events.
     trace.process.epoch_unix_ns.into_iter().for_each(|epoch| capture.epoch(epoch));
@@ -54,7 +59,7 @@ pub fn read(text: Box<dyn Read>, capture: &mut Capture) -> Result<()> {
         capture.mark_incomplete();
         capture.warn(Problem::InvalidEvents(trace.damaged_events));
     }
-    if !trace.has_activity {
+    if !trace.has_activity && trace.replayed.is_empty() {
         capture.explain_silence("profile with ProfilerActivity.CUDA");
     }
     Ok(())
@@ -110,11 +115,14 @@ impl Trace {
         let Some(category) = event.category() else { return };
         self.is_kineto = true;
         let (name, time) = (event.name(), event.time());
+        let is_copy = category == Category::Kernel && naming::is_listed_copy(&name);
+        let category = if is_copy { Category::Copy } else { category };
         self.lacks_sizes |= category == Category::Copy && event.bytes().is_none();
         let mapped = match category {
             Category::Capture => {
                 return time.span().into_iter().for_each(|it| capture.lifetime(it));
             }
+            Category::Counters => return self.count(&name, event, capture),
             Category::Annotation => capture.region(&name, time, event.host_track().thread),
             Category::Call => {
                 self.model = self.model.or_else(|| naming::runtime_of(&name));
@@ -132,6 +140,7 @@ impl Trace {
                 ..Transfer::default()
             }),
             Category::Kernel => {
+                self.has_kernels = true;
                 let resources = event.resources();
                 let told = resources.registers.map(|_| Model::Cuda);
                 let told = if event.is_from_rocm() { Some(Model::Hip) } else { told };
@@ -153,6 +162,34 @@ impl Trace {
             }
         };
         capture.push(mapped);
+    }
+
+    fn count(&mut self, name: &str, event: &TraceEvent, capture: &mut Capture) {
+        // Counter mode's name for the whole capture, when it does not measure each kernel.
+        if name == "__profile__" {
+            return capture.explain_silence("profile with profiler_measure_per_kernel=True");
+        }
+        capture.use_origin(Origin { model: Some(Model::Cuda), ..ORIGIN });
+        let mut launch = Launch { kernel: capture.kernel(name), ..Launch::default() };
+        let mut readings = event.readings();
+        readings.complete(&mut launch);
+        capture.count(&launch, &readings);
+        let device = event.device_track().device;
+        self.used_devices.extend(device);
+        let none = Totals { total_ns: Some(0), ..Totals::default() };
+        let totals = self.replayed.entry((launch.kernel, device)).or_insert(none);
+        totals.count += 1;
+        let times = totals.total_ns.zip(launch.time.total_ns());
+        totals.total_ns = times.map(|(sum, ns)| sum.saturating_add(ns));
+    }
+
+    /// A trace that lists its kernels too has these launches already.
+    fn add_replayed(&self, capture: &mut Capture) {
+        for (&(kernel, device), &totals) in self.replayed.iter().filter(|_| !self.has_kernels) {
+            let (time, track) = (Time::Totals(totals), Track { device, ..Track::default() });
+            let launch = Launch { kernel, time, track, replayed: true, ..Launch::default() };
+            capture.observe_and_push(Event::Launch(launch));
+        }
     }
 
     fn device_track(&mut self, event: &TraceEvent) -> Track {

@@ -126,8 +126,7 @@ impl Reader<'_> {
                 capture.call(&self.strings.of(record, "nameId")?, time, track)
             }
             Activity::Range => {
-                // Marks and the records that name things have no end.
-                time.total_ns()?;
+                let time = if time == Time::Unknown { open_range(record)? } else { time };
                 let name = record.text("text").or_else(|| self.strings.of(record, "textId"))?;
                 capture.region(&name, time, track.thread)
             }
@@ -168,6 +167,13 @@ impl Reader<'_> {
         let in_graph = record.get::<u64>("graphNodeId").is_some_and(|node| node > 0);
         Launch { kernel, geometry, resources, in_graph, ..Launch::default() }
     }
+}
+
+/// Marks and the records that name things have no end either.
+fn open_range(record: &Record) -> Option<Time> {
+    // The ranges among the numbers of ENUM_NSYS_EVENT_TYPE.
+    record.get::<u8>("eventType").filter(|kind| [59, 60, 70, 71].contains(kind))?;
+    Some(Time::Moment(record.get::<i64>("start")?.max(0).unsigned_abs()))
 }
 
 /// The numbers of ENUM_CUDA_MEMCPY_OPER, which old exports lack. An array is device memory.

@@ -27,7 +27,7 @@ macro_rules! activity {
 /// At equal start times, what encloses comes first.
 #[rustfmt::skip]
 pub const ACTIVITIES: &[(Activity, Query)] = &[
-    activity!(Range, "NVTX_EVENTS", "end", "globalTid", "text", "textId"),
+    activity!(Range, "NVTX_EVENTS", "end", "globalTid", "text", "textId", "eventType"),
     activity!(Directive, "CUPTI_ACTIVITY_KIND_OPENACC_OTHER",
         "end", "globalTid", "eventKind", "srcFile", "funcName", "lineNo"),
     activity!(Directive, "CUPTI_ACTIVITY_KIND_OPENACC_DATA",

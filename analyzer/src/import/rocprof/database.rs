@@ -95,6 +95,7 @@ fn event(
                 record.text("extdata").and_then(|text| serde_json::from_str(&text).ok());
             let message = details.as_ref().and_then(|details| details["message"].as_str());
             let name = message.map(Into::into).or(record.text("name"));
+            let time = super::range_time(time, record.get("start"));
             capture.region(&name.filter(|name| !name.starts_with("roctx"))?, time, track.thread)
         }
         Activity::Region => {

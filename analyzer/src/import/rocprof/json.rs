@@ -146,6 +146,7 @@ impl Reader {
             "hip_api" => capture.call(operation?, time, track),
             "marker_api" => {
                 let message = self.messages.remove(&track.correlation?)?;
+                let time = super::range_time(time, Some(record.start_timestamp));
                 capture.region(&message, time, track.thread)
             }
             "memory_copy" => {

@@ -31,6 +31,14 @@ fn known(time: Time) -> Time {
     if time.span().is_some_and(|span| span.start_ns == 0) { Time::Unknown } else { time }
 }
 
+/// A range with a start and no end was still open.
+pub fn range_time(time: Time, start_ns: Option<u64>) -> Time {
+    match start_ns {
+        Some(start_ns @ 1..) if time == Time::Unknown => Time::Moment(start_ns),
+        _ => time,
+    }
+}
+
 /// A launch of `items` work-items, with no kernel yet.
 fn dispatch(
     items: Option<[u32; 3]>,

@@ -75,7 +75,7 @@ pub struct Record {
     operation: usize,
     thread_id: Option<u32>,
     correlation_id: Correlation,
-    start_timestamp: u64,
+    pub start_timestamp: u64,
     end_timestamp: u64,
     pub dispatch_info: Dispatch,
     pub(super) src_agent_id: Handle,
