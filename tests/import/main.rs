@@ -3,6 +3,7 @@
 mod bad_input;
 mod converters;
 mod folders;
+mod lookalikes;
 mod public;
 mod structured;
 mod tables;

@@ -72,6 +72,11 @@ fn advice_on(line: &Line, lines: &mut Lines) -> Result<Option<String>> {
     if line.number > 10 {
         return Ok(None);
     }
+    if Header::detect(line, lines, &dialect::is_comparison)?.is_some() {
+        let advice = "it is the table that `compare` writes, which holds several variants; give \
+                      one of their runs, or the table that `report --format csv` writes of it";
+        return Ok(Some(advice.into()));
+    }
     let header = Header::detect(line, lines, &|header| dialect::nearest(header).is_some())?;
     Ok(header.as_ref().and_then(dialect::nearest).map(|(tool, column)| {
         format!("line {} {NEAR_HEADER} ({tool}), but the column {column} is missing", line.number)

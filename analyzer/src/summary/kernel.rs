@@ -10,7 +10,7 @@ use crate::trace::{Metric, Timing};
 pub struct KernelStats {
     /// Every launch; `durations.count` is how many.
     pub durations: Durations,
-    /// The first launch in each process, which pays for warm-up. Summary tables give none.
+    /// The first launch in each process, which pays for warm-up. Profilers' summaries give none.
     pub first: Tally,
     /// Its place among its process's kernels by first launch, from 0.
     pub order: Option<u32>,

@@ -70,6 +70,15 @@ pub struct Totals {
     pub min_ns: Option<u64>,
     pub median_ns: Option<u64>,
     pub max_ns: Option<u64>,
+    pub first: Option<FirstLaunch>,
+}
+
+/// What a kernel table keeps of the time line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FirstLaunch {
+    /// The kernel's place among the others.
+    pub order: u32,
+    pub duration_ns: u64,
 }
 
 impl Time {

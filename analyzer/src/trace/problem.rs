@@ -102,6 +102,11 @@ pub enum Problem {
     /// The same, of calls, allocations and ranges.
     FalseHostTimes(u64),
     OpenRanges(u64),
+    /// The last row, at this line, adds up the others under a name that is not known for that.
+    UnlabelledTotal {
+        line: u64,
+        name: String,
+    },
     CutNames,
     UnmatchedCounters {
         kernels: usize,
@@ -156,6 +161,7 @@ impl Problem {
             | Self::CollectorNotice(_)
             | Self::UnreadableExtra(_)
             | Self::OpenRanges(_)
+            | Self::UnlabelledTotal { .. }
             | Self::CutNames
             | Self::UnmatchedCounters { .. }
             | Self::Outranked { .. } => Harm::Nothing,
@@ -309,6 +315,10 @@ impl fmt::Display for Problem {
             Self::OpenRanges(ranges) => format!(
                 "{} still open when the capture ended, and counted until then",
                 counted(*ranges, "range was", "ranges were")
+            ),
+            Self::UnlabelledTotal { line, name } => format!(
+                "line {line} ({name:?}) adds up the rows above it, so it is left out as their total; \
+                 if it is a kernel, move it up"
             ),
             Self::CutNames => "long kernel names are cut in this text, so some kernels may share a row; \
                  `nsys stats --format csv` keeps them whole"

@@ -59,6 +59,11 @@ pub struct KernelRow {
     pub replayed: bool,
     #[serde(skip)]
     pub kernel: Kernel,
+    /// The one that took the most time, which the registers and the occupancy are of.
+    #[serde(skip)]
+    pub configuration: Configuration,
+    #[serde(skip)]
+    pub untimed_launches: u64,
 }
 
 #[derive(Debug, Serialize)]
@@ -127,6 +132,8 @@ fn row(kernel: &Kernel, stats: &KernelStats, all_ns: u64) -> KernelRow {
         enqueue_only: count(|setup| setup.enqueue_only) > 0,
         replayed: count(|setup| setup.replayed) > 0,
         kernel: kernel.clone(),
+        configuration: dominant.cloned().unwrap_or_default(),
+        untimed_launches: durations.count - durations.timed(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashSet;
 
+use crate::import::table::key;
 use crate::trace::Metric::{self, *};
 
 /// `2 a + b / 3 c` is (2a + b) / 3c. The first formula whose counters are all there is used, so a
@@ -13,14 +14,12 @@ use crate::trace::Metric::{self, *};
 #[rustfmt::skip]
 const FORMULAS: &[(Metric, &[&str])] = &[
     (FlopsFp64, &[
-        "flops_fp64",
         "flop_count_dp",
         "{dadd} + {dmul} + 2 {dfma}",
         "64 [add_f64] + 64 [mul_f64] + 128 [fma_f64] + 64 [trans_f64]",
         "64 [add_f64] + 64 [mul_f64] + 128 [fma_f64]",
     ]),
     (FlopsFp32, &[
-        "flops_fp32",
         "flop_count_sp",
         "{fadd} + {fmul} + 2 {ffma}",
         "64 [add_f32] + 64 [mul_f32] + 128 [fma_f32] + 64 [trans_f32]",
@@ -44,7 +43,6 @@ const FORMULAS: &[(Metric, &[&str])] = &[
     (Instructions, &["sm__inst_executed.sum", "inst_executed", "sq_insts"]),
     (TensorInstructions, &["sm__inst_executed_pipe_tensor.sum", "sq_insts_mfma"]),
     (DramBytes, &[
-        "dram_bytes",
         "dram__bytes.sum",
         "dram__bytes_read.sum + dram__bytes_write.sum",
         "32 dram__sectors_read.sum + 32 dram__sectors_write.sum",
@@ -60,7 +58,6 @@ const FORMULAS: &[(Metric, &[&str])] = &[
         "1e9 memory_read_gb.from_rate + 1e9 memory_write_gb.from_rate",
     ]),
     (L2Bytes, &[
-        "l2_bytes",
         "lts__t_bytes.sum",
         "32 lts__t_sectors.sum",
         "32 l2_read_transactions + 32 l2_write_transactions",
@@ -70,7 +67,6 @@ const FORMULAS: &[(Metric, &[&str])] = &[
         "64 tcc_req_sum",
     ]),
     (L1Bytes, &[
-        "l1_bytes",
         "l1tex__t_bytes.sum",
         "32 l1tex__t_sectors.sum",
         "32 l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum \
@@ -100,6 +96,27 @@ const FORMULAS: &[(Metric, &[&str])] = &[
         "sq_thread_cycles_valu / 64 sq_active_inst_valu",
     ]),
 ];
+
+/// Before the name of a metric that a kernel table states, and no formula has to give.
+pub const STATED: &str = "stated:";
+
+pub fn stated(counter: &str) -> Option<Metric> {
+    let name = counter.strip_prefix(STATED)?;
+    match name.strip_prefix("stall_") {
+        Some(reason) => Some(Stall(reason.into())),
+        None => serde_json::from_value(name.into()).ok(),
+    }
+}
+
+/// A metric's name, from any spelling of it.
+pub fn metric_name(spelled: &str) -> Option<String> {
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        FORMULAS.iter().filter_map(|(metric, _)| crate::units::word(metric)).collect()
+    });
+    let snake = spelled.to_ascii_lowercase().replace([' ', '-'], "_");
+    let known = NAMES.iter().find(|name| key(name).eq(key(spelled))).cloned();
+    known.or(snake.starts_with("stall_").then_some(snake))
+}
 
 /// No counter: it is present for the AMD GPUs that read their L2 cache 128 bytes at a time.
 pub const WIDE_LINES: &str = "wide_lines";
@@ -182,7 +199,8 @@ pub fn derive(counters: &BTreeMap<&str, f64>) -> BTreeMap<Metric, f64> {
         Some((Stall(reason.into()), value / whole.map_or(Some(&100.0), |name| counters.get(name))?))
     });
     let mut metrics = BTreeMap::new();
-    for (metric, value) in formulas.chain(stalls) {
+    let stated = counters.iter().filter_map(|(counter, &value)| Some((stated(counter)?, value)));
+    for (metric, value) in stated.chain(formulas).chain(stalls) {
         if value.is_finite() && value >= 0.0 {
             metrics.entry(metric).or_insert(value);
         }

@@ -14,7 +14,8 @@ pub use readings::{Counter, Readings};
 /// read different counters, or different numbers of launches, combine.
 #[derive(Default)]
 pub struct Book {
-    pages: BTreeMap<String, Page>,
+    /// Kernels of one name differ where a kernel table gives them other models or lines.
+    pages: BTreeMap<(String, KernelId), Page>,
     has_wide_lines: bool,
 }
 
@@ -29,7 +30,10 @@ struct Page {
 impl Book {
     pub fn enter(&mut self, kernel: &str, launch: &Launch, readings: &Readings) {
         let shape = (launch.geometry, launch.resources);
-        let page = self.pages.entry(kernel.to_owned()).or_insert(Page { shape, ..Page::default() });
+        let page = self
+            .pages
+            .entry((kernel.to_owned(), launch.kernel))
+            .or_insert(Page { shape, ..Page::default() });
         if page.shape.0 != shape.0 {
             page.shape.0 = Geometry::default();
         }
@@ -50,7 +54,7 @@ impl Book {
     }
 
     pub fn shapes(&self) -> impl Iterator<Item = (&str, (Geometry, Resources))> {
-        self.pages.iter().map(|(name, page)| (name.as_str(), page.shape))
+        self.pages.iter().map(|((name, _), page)| (name.as_str(), page.shape))
     }
 
     /// The metrics of the kernels that were `launched`, and a warning about any others.
@@ -61,8 +65,9 @@ impl Book {
         let matcher = Matcher::new(launched.iter().map(|&(kernel, _)| kernel), catalog);
         let mut joined = BTreeMap::<KernelId, BTreeMap<&str, (f64, u64)>>::new();
         let mut strays = Vec::new();
-        for (name, page) in &self.pages {
-            let Some(kernel) = matcher.find(name) else {
+        for ((name, own), page) in &self.pages {
+            let was_launched = launched.binary_search_by_key(own, |&(kernel, _)| kernel).is_ok();
+            let Some(kernel) = was_launched.then_some(*own).or_else(|| matcher.find(name)) else {
                 strays.extend(Some(name).filter(|name| !super::naming::kernel(name, None).helper));
                 continue;
             };

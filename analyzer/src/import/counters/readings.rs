@@ -47,6 +47,19 @@ const CLOCK: &str = "sm__cycles_elapsed.avg.per_second";
 pub struct Counter(String);
 
 impl Counter {
+    /// A column of a kernel table, which holds a metric itself.
+    pub fn of_metric(name: &str) -> Option<Self> {
+        formulas::metric_name(name).map(|name| Self(format!("{}{name}", formulas::STATED)))
+    }
+
+    pub fn is_share(&self) -> bool {
+        is_share(&self.0)
+    }
+
+    pub fn is_bytes(&self) -> bool {
+        self.0.ends_with("_bytes")
+    }
+
     pub fn named(name: &str, unit: &str) -> Option<Self> {
         // ncu --print-metric-name label-name: `Duration (gpu__time_duration.sum)`.
         let bracketed = name.strip_suffix(')').and_then(|open| open.rsplit_once(" ("));
@@ -81,6 +94,10 @@ impl Counter {
             || DEVICE_ATTRIBUTES.contains(&name.as_str());
         is_wanted.then_some(Self(name))
     }
+}
+
+fn is_share(counter: &str) -> bool {
+    formulas::stated(counter).is_some_and(|metric| metric.is_share())
 }
 
 const DEVICE_ATTRIBUTES: [&str; 5] = [
@@ -136,7 +153,8 @@ impl Readings {
 
     /// Turns totals over `launches` into means.
     pub fn divide(&mut self, launches: u64) {
-        self.values.values_mut().for_each(|value| *value /= launches as f64);
+        let totals = self.values.iter_mut().filter(|(counter, _)| !is_share(counter));
+        totals.for_each(|(_, value)| *value /= launches as f64);
     }
 
     /// Fills in what Nsight Compute reports as metrics, then turns rates into amounts.

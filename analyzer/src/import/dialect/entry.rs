@@ -20,7 +20,8 @@ impl Columns {
         for &(field, names) in dialect.columns {
             columns.0[field as usize] = table.column(names).map(|column| {
                 let stated = &table.header().headings()[column.index].unit;
-                let is_time = [Total, Min, Median, Max, Start, End, Duration].contains(&field);
+                let is_time =
+                    [Total, Min, Median, Max, First, Start, End, Duration].contains(&field);
                 let assumed = if is_time { dialect.time_unit } else { dialect.size_unit };
                 let unit = if stated.is_empty() { assumed } else { stated };
                 column.with(match unit {
@@ -85,8 +86,14 @@ impl<'a> Entry<'a> {
         self.scaled(field, self.dialect.time_unit, units::nanoseconds)
     }
 
-    fn ns(&self, field: Field) -> Result<Option<u64>> {
+    pub fn ns(&self, field: Field) -> Result<Option<u64>> {
         Ok(self.moment(field)?.map(|(ns, _)| ns))
+    }
+
+    /// What the last digit of a time stands for.
+    pub fn last_digit_ns(&self, field: Field) -> u64 {
+        let place = self.moment(field).ok().flatten().map_or(0, |(_, it)| it.last_place());
+        10u64.saturating_pow(place.max(0).unsigned_abs())
     }
 
     pub fn bytes(&self, field: Field) -> Result<Option<u64>> {
@@ -103,6 +110,7 @@ impl<'a> Entry<'a> {
                 min_ns: self.ns(Min)?,
                 median_ns: self.ns(Median)?,
                 max_ns: self.ns(Max)?,
+                first: None,
             }));
         }
         // A capture can begin before its clock does.
@@ -153,24 +161,36 @@ impl<'a> Entry<'a> {
 
     pub fn model(&self) -> Result<Option<trace::Model>> {
         use trace::Model::*;
-        let Some((column, text)) = self.columns.get(Model).zip(self.text(Model)) else {
+        let models = [
+            ("cuda", Cuda),
+            ("hip", Hip),
+            ("openmp", Openmp),
+            ("openacc", Openacc),
+            ("opencl", Opencl),
+            ("sycl", Sycl),
+            ("level_zero", LevelZero),
+            ("kokkos", Kokkos),
+        ];
+        match self.text(Model) {
+            Some(text) if key(text).eq("omp".chars()) => Ok(Some(Openmp)),
+            Some(text) if key(text).eq("acc".chars()) => Ok(Some(Openacc)),
+            _ => self.choice(Model, &models),
+        }
+    }
+
+    pub fn choice<T: Copy>(&self, field: Field, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let Some((column, text)) = self.columns.get(field).zip(self.text(field)) else {
             return Ok(None);
         };
-        Ok(Some(match key(text).collect::<String>().as_str() {
-            "cuda" => Cuda,
-            "hip" => Hip,
-            "openmp" | "omp" => Openmp,
-            "openacc" | "acc" => Openacc,
-            "opencl" => Opencl,
-            "sycl" => Sycl,
-            "levelzero" => LevelZero,
-            "kokkos" => Kokkos,
-            "" | "na" | "none" | "null" => return Ok(None),
-            _ => {
-                let models = "cuda, hip, openmp, openacc, opencl, sycl, level_zero, kokkos";
-                return Err(self.row.error(column, &format!("is not empty or one of {models}")));
+        let is = |word: &str| key(word).eq(key(text));
+        match choices.iter().find(|(word, _)| is(word)) {
+            Some(&(_, choice)) => Ok(Some(choice)),
+            None if ["", "na", "none", "null"].into_iter().any(is) => Ok(None),
+            None => {
+                let words = Vec::from_iter(choices.iter().map(|(word, _)| *word)).join(", ");
+                Err(self.row.error(column, &format!("is not empty or one of {words}")))
             }
-        }))
+        }
     }
 
     /// Everything but the kernel and the device.

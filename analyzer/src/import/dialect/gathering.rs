@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 use super::Field::{self, *};
 use super::devices::Devices;
 use super::entry::{Columns, Entry};
-use super::{Counters, Dialect};
+use super::{Counters, Dialect, kernel_table};
 use crate::import::capture::{Capture, Facet};
 use crate::import::counters::{Counter, Readings};
 use crate::import::origin::Rank;
-use crate::import::table::{Column, Heading, Table};
+use crate::import::table::{Column, Table};
 use crate::trace::{Event, Launch, Time};
 
 /// Rows that agree in these are about the same launches.
@@ -24,6 +24,8 @@ pub struct Gathering<'a> {
     column_set: u64,
     known: FxHashMap<(String, String), Option<Counter>>,
     open: Option<(Launch, Readings)>,
+    /// How many of the open row's launches have no time.
+    untimed: u64,
     identity: [Option<String>; IDENTITY.len()],
     /// Of the table's first launch.
     counter_set: Option<u64>,
@@ -41,7 +43,10 @@ impl<'a> Gathering<'a> {
             if fields.any(|name| heading.is(name)) || !(dialect.is_counter)(heading) {
                 continue;
             }
-            let counter = wanted(dialect, heading);
+            let counter = match dialect.is_kernel_table() {
+                true => kernel_table::counter(heading),
+                false => Counter::named(&heading.name, &heading.unit),
+            };
             let capitals = heading.name.matches(|c: char| c.is_ascii_uppercase()).count();
             let is_trace = dialect.origin.rank == Rank::Trace;
             if is_trace || counter.is_some() || capitals > 1 && !heading.name.contains(' ') {
@@ -56,6 +61,7 @@ impl<'a> Gathering<'a> {
             column_set: names.counter_set(),
             known: FxHashMap::default(),
             open: None,
+            untimed: 0,
             identity: Default::default(),
             counter_set: None,
         }
@@ -76,6 +82,7 @@ impl<'a> Gathering<'a> {
         if self.value.is_some() {
             self.identity = IDENTITY.map(|field| entry.text(field).map(str::to_owned));
         }
+        self.untimed = entry.count(Untimed)?.unwrap_or(0);
         self.open = Some((launch, Readings::default()));
         self.take_counters(entry)
     }
@@ -83,7 +90,11 @@ impl<'a> Gathering<'a> {
     pub fn take_counters(&mut self, entry: &Entry) -> Result<()> {
         let Some((_, readings)) = &mut self.open else { return Ok(()) };
         for (column, counter) in &self.wanted_columns {
-            if let Some(value) = value(entry, *column, None)? {
+            let value = match self.dialect.is_kernel_table() {
+                true => kernel_table::amount(entry, *column, counter)?,
+                false => value(entry, *column, None)?,
+            };
+            if let Some(value) = value {
                 readings.set(counter, value);
             }
         }
@@ -117,32 +128,26 @@ impl<'a> Gathering<'a> {
                 .use_origin(self.dialect.origin.replayed(*self.counter_set.get_or_insert(names)));
             launch.replayed = true;
             if let Time::At(span) = launch.time {
-                launch.time = Time::Lasting(span.duration_ns());
+                // The clock counts from boot, so 0 is a start that was lost.
+                let has_start = span.start_ns > 0;
+                launch.time =
+                    if has_start { Time::Lasting(span.duration_ns()) } else { Time::Unknown };
             }
         }
         if self.dialect.shows_copies {
             capture.observe(Facet::Transfers);
         }
         devices.announce(launch.track.device, Some(&readings), capture);
-        if launch.replayed || readings.means().next().is_some() {
+        if launch.replayed && !self.dialect.is_kernel_table() || readings.means().next().is_some() {
             capture.count(&launch, &readings);
         }
-        capture.observe_and_push(Event::Launch(launch));
+        for part in kernel_table::split_untimed(launch, self.untimed) {
+            capture.observe_and_push(Event::Launch(part));
+        }
     }
-}
-
-fn wanted(dialect: &Dialect, heading: &Heading) -> Option<Counter> {
-    if dialect.counters != Counters::ColumnsOfTotals {
-        return Counter::named(&heading.name, &heading.unit);
-    }
-    let ours = ["flops_fp64", "flops_fp32", "dram_bytes", "l2_bytes", "l1_bytes"];
-    Counter::named(ours.into_iter().find(|name| heading.is(name))?, "")
 }
 
 fn value(entry: &Entry, column: Column, unit: Option<&str>) -> Result<Option<f64>> {
     let Some((number, own_unit)) = entry.row.measure(column)? else { return Ok(None) };
-    if number.negative && entry.dialect.counters == Counters::ColumnsOfTotals {
-        return Err(entry.row.error(column, "is negative"));
-    }
     Ok(Some(Readings::in_base_units(number, unit.unwrap_or(own_unit))))
 }

@@ -5,9 +5,12 @@ mod devices;
 mod entry;
 mod gathering;
 mod intel;
+mod kernel_table;
 mod nvidia;
 mod reader;
+mod repetitions;
 mod subject;
+mod totals;
 
 use std::hash::{Hash, Hasher};
 
@@ -17,6 +20,7 @@ use super::origin::{KERNEL_TABLE_TOOL, Origin, Rank};
 use super::table::units::Kilo;
 use super::table::{Habit, Header, Heading, Setting, key};
 use crate::trace::Launch;
+pub use kernel_table::is_comparison;
 pub use reader::Reader;
 
 /// What a column holds.
@@ -73,6 +77,26 @@ pub enum Field {
     CounterName,
     CounterUnit,
     CounterValue,
+    // Only the kernel table has these.
+    RawName,
+    File,
+    Line,
+    Function,
+    First,
+    Order,
+    Timing,
+    Placement,
+    Replayed,
+    EnqueueOnly,
+    Untimed,
+    TripCount,
+    RequestedGangs,
+    RequestedWorkers,
+    RequestedVector,
+    GrantedGangs,
+    GrantedWorkers,
+    GrantedVector,
+    Variant,
     /// Known, and no counter.
     Ignored,
 }
@@ -157,27 +181,6 @@ const PLAIN: Dialect = Dialect {
     bare_name: |name, _| name,
 };
 
-const KERNEL_TABLE: Dialect = Dialect {
-    setting: Setting::Alone,
-    columns: &[
-        (Field::Name, &["kernel"]),
-        (Field::Count, &["launches"]),
-        (Field::Total, &["total_ns", "total"]),
-        (Field::Model, &["model"]),
-        (Field::Device, &["gpu"]),
-        (Field::Gangs, &["gangs"]),
-        (Field::Workers, &["workers"]),
-        (Field::Vector, &["vector"]),
-        (Field::Registers, &["registers"]),
-        (Field::Shared, &["shared_bytes"]),
-    ],
-    required: &[Field::Name, Field::Count, Field::Total],
-    counters: Counters::ColumnsOfTotals,
-    counter_habit: Habit::MostlyWhole,
-    names_devices: true,
-    ..PLAIN
-};
-
 /// A quick test that spares the lines of a long log the comparison with every dialect.
 pub fn may_be_header(line: &str) -> bool {
     let is_number = |cell: &str| {
@@ -191,7 +194,9 @@ pub fn may_be_header(line: &str) -> bool {
 }
 
 fn all() -> impl Iterator<Item = &'static Dialect> {
-    [&[KERNEL_TABLE], nvidia::DIALECTS, amd::DIALECTS, intel::DIALECTS].into_iter().flatten()
+    [&[kernel_table::DIALECT], nvidia::DIALECTS, amd::DIALECTS, intel::DIALECTS]
+        .into_iter()
+        .flatten()
 }
 
 pub fn of(header: &Header) -> Option<&'static Dialect> {
@@ -215,6 +220,10 @@ pub fn nearest(header: &Header) -> Option<(&'static str, &'static str)> {
 impl Dialect {
     fn names(&self, field: Field) -> &'static [&'static str] {
         self.columns.iter().find(|(it, _)| *it == field).map_or(&[], |(_, names)| names)
+    }
+
+    fn is_kernel_table(&self) -> bool {
+        self.origin.rank == Rank::KernelTable
     }
 
     /// The origin of one table. Reports that are cut differently from one capture must not add up.

@@ -8,12 +8,16 @@ use super::Field::*;
 use super::devices::Devices;
 use super::entry::{Columns, Entry};
 use super::gathering::Gathering;
+use super::kernel_table::{self, OneVariant};
+use super::repetitions::Repetitions;
 use super::subject::{self, Subject};
+use super::totals::{Sums, Verdict};
 use super::{Dialect, Rows, nvidia};
 use crate::import::capture::{Capture, Facet};
 use crate::import::naming;
+use crate::import::origin::Rank;
 use crate::import::table::Table;
-use crate::trace::{self, Event, Launch, Problem, Time, Transfer, TransferKind};
+use crate::trace::{self, Event, Launch, Problem, Transfer, TransferKind};
 
 /// Reads the tables of one file.
 #[derive(Default)]
@@ -21,8 +25,7 @@ pub struct Reader {
     devices: Devices,
     /// The last `== L0 Backend ==` of unitrace.
     backend: Option<trace::Model>,
-    /// The Nsight Systems summaries so far: a job log often prints the same ones twice.
-    summaries: Vec<Vec<Event>>,
+    repetitions: Repetitions,
     warned: BTreeSet<Problem>,
 }
 
@@ -59,27 +62,36 @@ impl Reader {
         capture.use_origin(origin);
         let columns = Columns::find(dialect, table);
         let mut gathering = Gathering::new(dialect, &columns, table);
-        let is_held = dialect.origin == nvidia::NSYS_SUMMARY;
-        let (mut held, mut sum, mut rows) = (Vec::new(), (0u64, 0u64), 0);
-        let mut within_range = false;
+        let is_nsys = dialect.origin.tool == nvidia::NSYS_SUMMARY.tool;
+        let is_held = is_nsys && dialect.origin.rank != Rank::Trace;
+        let (mut held, mut sums, mut rows) = (Vec::new(), Sums::default(), 0);
+        let (mut within_range, mut is_repetition) = (false, false);
+        let mut variant = OneVariant::default();
         while let Some(row) = table.next_row()? {
             let entry = Entry { dialect, columns: &columns, row: &row };
-            if row.is_labelled_total() && is_sum(&entry, sum) {
+            let category = entry.text(Category).unwrap_or_default();
+            let has_grid = matches!(entry.count(GridX), Ok(Some(_)));
+            let subject = (entry.text(Name))
+                .and_then(|name| subject::of(dialect.rows, name, category, has_grid, &file));
+            let verdict = sums.judge(&entry, subject == Some(Subject::Range));
+            if let (Verdict::UnlabelledTotal, Some(name)) = (verdict, entry.text(Name)) {
+                let name = name.chars().take(40).collect();
+                self.warn(Problem::UnlabelledTotal { line: row.line, name }, capture);
+            }
+            if verdict != Verdict::Entry || is_repetition {
                 continue;
             }
+            variant.check(&entry)?;
             rows += 1;
             let Some(name) = entry.text(Name) else {
                 bail!("line {}: the row has no {}", row.line, dialect.names(Name)[0]);
             };
-            let category = entry.text(Category).unwrap_or_default();
-            let has_grid = matches!(entry.count(GridX), Ok(Some(_)));
-            let subject = subject::of(dialect.rows, name, category, has_grid, &file);
+            if rows == 1 && is_nsys && self.repetitions.starts_known_trace(name, entry.time()?) {
+                is_repetition = true;
+                continue;
+            }
             // nvprof lists under each NVTX range what it has already listed for the whole run.
             within_range |= dialect.rows == Rows::Cuda && subject == Some(Subject::Range);
-            if let Ok(time @ Time::Totals(_)) = entry.time() {
-                let total_ns = time.total_ns().unwrap_or(0);
-                sum = (sum.0.saturating_add(time.count()), sum.1.saturating_add(total_ns));
-            }
             let Some(subject) = subject.filter(|&it| !within_range || it == Subject::Range) else {
                 continue;
             };
@@ -104,12 +116,9 @@ impl Reader {
         if rows == 0 {
             capture.explain_silence("the table has a header and no rows");
         }
-        // Ranks can copy the same sizes, but never take the same nanoseconds.
-        let is_repetition = columns.get(Total).is_some() && self.summaries.contains(&held);
-        if !is_repetition && !held.is_empty() {
-            held.iter().for_each(|event| deliver(event.clone(), dialect, capture));
-            self.summaries.push(held);
-        }
+        sums.finish()?;
+        self.repetitions.remove_from(&mut held);
+        held.into_iter().for_each(|event| deliver(event, dialect, capture));
         Ok(())
     }
 
@@ -159,11 +168,11 @@ impl Reader {
             self.warn(Problem::CutNames, capture);
         }
         let name = (entry.dialect.bare_name)(name, &mut launch);
-        launch.kernel = match entry.model()? {
-            model @ Some(_) => {
-                capture.define_kernel(trace::Kernel { model, ..naming::kernel(name, None) })
-            }
-            None => capture.kernel(name),
+        launch.kernel = if entry.dialect.is_kernel_table() {
+            kernel_table::describe(entry, &mut launch)?;
+            capture.define_kernel(kernel_table::kernel(entry)?)
+        } else {
+            capture.kernel(name)
         };
         Ok(launch)
     }
@@ -202,20 +211,4 @@ fn deliver(event: Event, dialect: &Dialect, capture: &mut Capture) {
         capture.observe(Facet::Transfers);
     }
     capture.observe_and_push(event);
-}
-
-/// Whether a row that says `Total` adds up the rows above, and is no kernel of that name.
-fn is_sum(entry: &Entry, (count, total_ns): (u64, u64)) -> bool {
-    let is_named = entry.text(Name).is_some_and(|name| {
-        ["total", "totals", "grand total", "sum"].contains(&name.to_lowercase().as_str())
-    });
-    let is_near = |ns: u64| ns.abs_diff(total_ns) <= total_ns / 1000;
-    match entry.time() {
-        Ok(time @ Time::Totals(_)) if is_named => {
-            count > 0 && time.count() == count && time.total_ns().is_none_or(is_near)
-        }
-        // Of single launches, a real row has at least a geometry or a time.
-        Ok(time) if is_named => time == Time::Unknown && entry.text(Grid).is_none(),
-        _ => true,
-    }
 }

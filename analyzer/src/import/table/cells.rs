@@ -18,6 +18,8 @@ pub struct Cells {
     ranges: Vec<Range<usize>>,
     /// The line ended inside quotes: the row goes on in the next one.
     pub open_quote: bool,
+    /// As its line is.
+    pub is_garbled: bool,
 }
 
 impl Cells {
@@ -77,7 +79,7 @@ impl Cells {
         if let Some(last) = ranges.last_mut() {
             last.end = line.len();
         }
-        Self { text: line.to_owned(), ranges, open_quote: false }
+        Self { text: line.to_owned(), ranges, ..Self::default() }
     }
 
     pub fn len(&self) -> usize {

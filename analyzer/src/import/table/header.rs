@@ -9,6 +9,7 @@ use super::lines::{Line, Lines};
 pub struct Header {
     pub(super) layout: Layout,
     pub(super) headings: Vec<Heading>,
+    pub(super) is_garbled: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +32,7 @@ impl Header {
         if !line.text.contains(char::is_alphabetic) {
             return Ok(None);
         }
-        let under = |layout| Some(Self::new(&line.text, layout)).filter(wanted);
+        let under = |layout| Some(Self::new(line, layout)).filter(wanted);
         let mut separators = [b',', b';', b'\t', b'|'].into_iter();
         let separated = separators.find_map(|separator| {
             memchr::memchr(separator, line.text.as_bytes())?;
@@ -48,9 +49,9 @@ impl Header {
         Ok(aligned)
     }
 
-    fn new(line: &str, layout: Layout) -> Self {
-        let headings = Cells::split(line, &layout).iter().map(Heading::new).collect();
-        Self { layout, headings }
+    fn new(line: &Line, layout: Layout) -> Self {
+        let headings = Cells::split(&line.text, &layout).iter().map(Heading::new).collect();
+        Self { layout, headings, is_garbled: line.is_garbled }
     }
 
     /// The column with the first of `names` that is present. Letter case, spaces and punctuation

@@ -14,6 +14,8 @@ pub struct Line {
     pub number: u64,
     /// False only for the last line of a file, which may have been cut.
     pub ended: bool,
+    /// Some of its bytes were not UTF-8, and stand as U+FFFD.
+    pub is_garbled: bool,
 }
 
 pub struct Lines {
@@ -56,9 +58,10 @@ impl Lines {
             return Ok(None);
         }
         self.count += 1;
-        let text = String::from_utf8(bytes)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        Ok(Some(Line { text: without_colours(text), number: self.count, ended }))
+        let text = String::from_utf8(bytes);
+        let is_garbled = text.is_err();
+        let text = text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        Ok(Some(Line { text: without_colours(text), number: self.count, ended, is_garbled }))
     }
 
     /// Makes `line` the next one again.

@@ -5,6 +5,7 @@
 
 mod cells;
 mod header;
+mod labels;
 mod lines;
 mod number;
 mod row;
@@ -12,6 +13,7 @@ mod row;
 mod tests;
 pub mod units;
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::path::Path;
 
@@ -22,6 +24,7 @@ use super::progress::Meter;
 use super::source::{Source, cut_short};
 use cells::{Cells, Layout};
 pub use header::{Header, Heading, key};
+pub use labels::is_total_label;
 pub use lines::{Line, Lines};
 pub use number::{Mark, Number, Scale, Spelling};
 pub use row::{Column, Habit, Row};
@@ -48,6 +51,8 @@ pub struct Table {
     preview: VecDeque<Result<(u64, Cells)>>,
     /// The decimal marks that each column has shown: point, comma.
     marks: Vec<[bool; 2]>,
+    /// The columns that were asked for.
+    used: Vec<Cell<bool>>,
     has_units_row: bool,
     /// An empty line or prose came since the last row.
     interrupted: bool,
@@ -81,6 +86,7 @@ impl Table {
         let mut table = Self {
             lines,
             marks: vec![[false; 2]; header.headings.len()],
+            used: vec![Cell::new(false); header.headings.len()],
             header,
             title: String::new(),
             setting,
@@ -118,6 +124,7 @@ impl Table {
     }
 
     pub fn column_at(&self, index: usize) -> Column {
+        self.used[index].set(true);
         let only =
             |[point, comma]: [bool; 2]| (point != comma).then_some([',', '.'][point as usize]);
         let anywhere = [0, 1].map(|mark| self.marks.iter().any(|shown| shown[mark]));
@@ -126,11 +133,31 @@ impl Table {
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>> {
-        let record = match self.preview.pop_front() {
-            Some(record) => Some(record?),
-            None => self.read_record()?,
-        };
-        Ok(record.map(|(line, cells)| Row { header: &self.header, cells, line }))
+        while self.preview.len() < 2 {
+            let Some(record) = self.read_record().transpose() else { break };
+            self.finished |= record.is_err();
+            self.preview.push_back(record);
+        }
+        let Some((line, cells)) = self.preview.pop_front().transpose()? else { return Ok(None) };
+        if cells.is_garbled || self.header.is_garbled {
+            self.check_encoding(line, &cells)?;
+        }
+        Ok(Some(Row { header: &self.header, cells, line, is_last: self.preview.is_empty() }))
+    }
+
+    /// Names that differ only in letters of another encoding would become one.
+    fn check_encoding(&self, line: u64, cells: &Cells) -> Result<()> {
+        let columns = self.header.headings.iter().zip(cells.iter()).zip(&self.used);
+        for ((heading, cell), _) in columns.filter(|(_, used)| used.get()) {
+            let texts = [cell, &heading.name, &heading.unit];
+            ensure!(
+                !texts.iter().any(|text| text.contains(char::REPLACEMENT_CHARACTER)),
+                "line {line}: column {} is not in UTF-8 or UTF-16, but in an encoding such as \
+                 Windows-1252; save the file as CSV UTF-8",
+                heading.name.escape_debug()
+            );
+        }
+        Ok(())
     }
 
     /// The rest of the file, once the rows are used up.
@@ -141,7 +168,7 @@ impl Table {
     fn take_units(&mut self, cells: &Cells) -> bool {
         let is_unit = |cell: &str| {
             let unit = cell.trim_matches(['(', ')', '[', ']']);
-            unit == "%"
+            ["%", "-"].contains(&unit)
                 || units::nanoseconds(unit).is_some()
                 || units::bytes(unit, units::Kilo::Thousand).is_some()
         };
@@ -153,7 +180,7 @@ impl Table {
             return false;
         }
         for (heading, unit) in self.header.headings.iter_mut().zip(cells.iter()) {
-            if heading.unit.is_empty() {
+            if heading.unit.is_empty() && unit != "-" {
                 heading.unit = unit.trim_matches(['(', ')', '[', ']']).to_owned();
             }
         }
@@ -204,6 +231,7 @@ impl Table {
                 return Err(cut_short().into());
             }
             self.interrupted = false;
+            cells.is_garbled = line.is_garbled;
             return Ok(Some((line.number, cells)));
         }
         self.finished = true;
@@ -257,6 +285,7 @@ impl Table {
             };
             line.text.extend(["\n", &next.text]);
             line.ended = next.ended;
+            line.is_garbled |= next.is_garbled;
             if line.text.len() > LINE_BYTES {
                 return Err(Exceeded::Line).context(format!("line {start}: a quote is not closed"));
             }

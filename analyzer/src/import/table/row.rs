@@ -4,7 +4,9 @@ use anyhow::{Result, anyhow};
 
 use super::cells::{Cells, Layout};
 use super::header::Header;
+use super::labels::is_total_label;
 use super::number::{Mark, Number, Spelling};
+use super::units;
 
 /// A column of a table, with what is known about how it spells numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,7 +22,8 @@ pub enum Habit {
     /// Only the mark that goes with the separator is taken as decimal; the other is refused.
     #[default]
     Unknown,
-    /// Counts, bytes or nanoseconds: that other mark separates thousands.
+    /// Counts, bytes or nanoseconds: that other mark separates thousands. With a larger unit,
+    /// such as ms, it is `Unknown`.
     MostlyWhole,
     /// The tool never writes three decimals.
     Thousands,
@@ -39,6 +42,7 @@ pub struct Row<'a> {
     pub(super) cells: Cells,
     /// Where the row starts, counted from 1.
     pub line: u64,
+    pub is_last: bool,
 }
 
 /// The getters take a `Column` or an `Option<Column>`. A cell that is absent, empty or says
@@ -56,14 +60,14 @@ impl Row<'_> {
         };
         let spelling =
             Spelling::parse(text).ok_or_else(|| self.error(column, "is not a number"))?;
+        let column_unit = &self.header.headings[column.index].unit;
+        let unit = if spelling.unit.is_empty() { column_unit } else { spelling.unit };
         let is_decimal = match spelling.mark {
-            Mark::Doubtful(mark) => self.is_decimal(mark, column).ok_or_else(|| {
+            Mark::Doubtful(mark) => self.is_decimal(mark, column, unit).ok_or_else(|| {
                 self.error(column, "could have decimals or thousands; write it as 1234 or 1.2340")
             })?,
             _ => false,
         };
-        let column_unit = &self.header.headings[column.index].unit;
-        let unit = if spelling.unit.is_empty() { column_unit } else { spelling.unit };
         Ok(Some((spelling.number(is_decimal), unit)))
     }
 
@@ -78,7 +82,11 @@ impl Row<'_> {
         if column.habit == Habit::Unknown {
             column.habit = Habit::MostlyWhole;
         }
+        let unit = &self.header.headings[column.index].unit;
         let whole = |number: Number| {
+            if units::is_multiple(unit) || unit.ends_with("/s") {
+                return Err(self.error(column, &format!("has the unit {unit:?}; write a count")));
+            }
             let count = number.rounded().filter(|_| number.is_whole());
             count.ok_or_else(|| self.error(column, "is not a whole number from 0 up"))
         };
@@ -87,10 +95,7 @@ impl Row<'_> {
 
     /// Whether the first filled cell says `Total`, as under a spreadsheet's column sums.
     pub fn is_labelled_total(&self) -> bool {
-        let label = self.cells.filled().next().unwrap_or_default().trim_end_matches(':');
-        ["total", "totals", "grand total", "sum"]
-            .iter()
-            .any(|word| label.eq_ignore_ascii_case(word))
+        self.cells.filled().next().is_some_and(is_total_label)
     }
 
     /// `line 3: "x" in column total_ns ` followed by `problem`.
@@ -109,14 +114,18 @@ impl Row<'_> {
         }
     }
 
-    fn is_decimal(&self, mark: char, column: Column) -> Option<bool> {
+    fn is_decimal(&self, mark: char, column: Column, unit: &str) -> Option<bool> {
         let usual = if self.header.layout == Layout::Separated(b';') { ',' } else { '.' };
+        let has_commas = self.header.layout == Layout::Separated(b',');
         match (column.decimal_mark, column.habit) {
             (Some(decimal_mark), _) => Some(mark == decimal_mark),
             (None, Habit::Thousands) => Some(false),
             (None, Habit::Decimals) => Some(true),
-            (None, Habit::MostlyWhole) => Some(mark == usual),
-            (None, Habit::Unknown) => (mark == usual).then_some(true),
+            // Only commas as separators settle it: `1.000` launches between tabs is no 1.
+            (None, Habit::MostlyWhole) if !units::is_multiple(unit) => {
+                (mark != usual || has_commas).then_some(mark == usual)
+            }
+            (None, Habit::MostlyWhole | Habit::Unknown) => (mark == usual).then_some(true),
         }
     }
 }

@@ -39,3 +39,24 @@ pub fn bytes(unit: &str, kilo: Kilo) -> Option<Scale> {
         Scale::tens(3 * steps as i32)
     })
 }
+
+/// The factor from `GFLOP`, `M` or `thousands` to a number of operations. `GFLOPS` is a rate.
+pub fn operations(unit: &str) -> Option<Scale> {
+    let unit = unit.to_ascii_lowercase();
+    let bases = ["flop", "ops", "op", "inst", "count"];
+    let prefix = bases.iter().find_map(|base| unit.strip_suffix(base)).unwrap_or(&unit);
+    Some(Scale::tens(match prefix.trim() {
+        "" => 0,
+        "k" | "thousand" | "thousands" | "x1000" => 3,
+        "m" | "million" | "millions" => 6,
+        "g" | "billion" | "billions" => 9,
+        "t" => 12,
+        _ => return None,
+    }))
+}
+
+/// Whether it stands for more than one nanosecond, byte or operation, or is a percentage.
+pub fn is_multiple(unit: &str) -> bool {
+    let scale = || nanoseconds(unit).or(bytes(unit, Kilo::Thousand)).or(operations(unit));
+    !unit.is_empty() && (unit == "%" || scale().is_some_and(|scale| scale != Scale::default()))
+}

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::summary::{
     Configuration, Counter, DeviceUse, Hints, KernelStats, Merge, Setup, Tally, add,
 };
-use crate::trace::{Counters, DeviceProperties, Launch, Time};
+use crate::trace::{Counters, DeviceProperties, Launch, Time, Totals};
 
 /// A kernel always keeps this many setups; more come out of its process's allowance.
 const SETUPS_PER_KERNEL: usize = 2;
@@ -16,7 +16,7 @@ type Key = (Setup, Option<u16>);
 #[derive(Default)]
 pub struct Launches {
     stats: KernelStats,
-    /// The start of the first launch, where the source gives it.
+    /// The start of the first launch, or its place in a kernel table's order.
     pub first_start_ns: Option<u64>,
     /// Most kernels launch one way many times running, which this keeps from being hashed.
     latest: (Key, Tally),
@@ -38,6 +38,12 @@ impl Launches {
                 (self.first_start_ns, self.stats.first) = (Some(span.start_ns), tally);
             }
             Time::Lasting(_) if self.stats.first.count == 0 => self.stats.first = tally,
+            Time::Totals(Totals { first: Some(first), .. })
+                if self.first_start_ns.is_none_or(|known| u64::from(first.order) < known) =>
+            {
+                self.first_start_ns = Some(first.order.into());
+                self.stats.first = Tally { count: 1, total_ns: first.duration_ns };
+            }
             _ => {}
         }
         self.stats.durations.record(&launch.time, hints, launch.kernel.0);

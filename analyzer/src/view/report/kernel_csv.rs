@@ -1,23 +1,32 @@
-//! What `report --format csv` writes. Its first columns make it a kernel table, which gpucollect
-//! can read again.
+//! What `report --format csv` writes. It is a kernel table, which gpucollect reads again.
+
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use crate::analysis::report::KernelRow;
 use crate::render::{Cell, Column, Table};
+use crate::trace::Geometry;
+use crate::units::Unit;
+
+/// The other counters get a column where some kernel has them.
+const USUAL_COUNTERS: [&str; 5] =
+    ["flops_fp64", "flops_fp32", "flops_fp16", "l2_bytes", "l1_bytes"];
 
 pub fn table(rows: &[KernelRow]) -> Table {
     let number = |value: Option<u32>| Cell::count(value.map(u64::from));
     let cells = |row: &KernelRow| {
-        // The one that the registers and the occupancy are of.
-        let heaviest = row.geometries.iter().rev().max_by_key(|geometry| geometry.total_ns);
-        let size = heaviest.map(|geometry| geometry.size).unwrap_or_default();
+        let Geometry { size, requested, granted, .. } = row.configuration.setup.geometry;
+        let device = row.configuration.device.as_ref();
+        let gpu = device.and_then(|device| device.name.as_ref()).or(row.devices.first());
+        // A line that starts with `#` is read as a comment.
+        let guard = if row.name.trim_start().starts_with('#') { "'" } else { "" };
         [
-            ("kernel", Cell::kernel(&row.name)),
+            ("kernel", Cell::kernel(format!("{guard}{}", row.name))),
             ("launches", Cell::count(row.launches)),
             ("total_ns", Cell::duration(row.total_ns)),
             ("model", word(row.model)),
-            ("gpu", Cell::maybe_text(row.devices.first())),
+            ("gpu", Cell::maybe_text(gpu)),
             ("gangs", Cell::count(size.gangs)),
             ("workers", number(size.workers)),
             ("vector", number(size.vector)),
@@ -37,11 +46,34 @@ pub fn table(rows: &[KernelRow]) -> Table {
             ("file", Cell::maybe_text(row.location.file.as_ref())),
             ("line", number(row.location.line)),
             ("raw_name", Cell::text(&row.raw_name)),
+            ("replayed", Cell::text(row.replayed.to_string())),
+            ("order", number(row.order)),
+            ("function", Cell::maybe_text(row.kernel.location.function.as_ref())),
+            ("trip_count", Cell::count(row.trip_count)),
+            ("scalar_registers", number(row.scalar_registers)),
+            ("private_bytes", number(row.private_bytes)),
+            ("architecture", Cell::maybe_text(device.and_then(|it| it.architecture.as_ref()))),
+            ("requested_gangs", Cell::count(requested.gangs)),
+            ("requested_workers", number(requested.workers)),
+            ("requested_vector", number(requested.vector)),
+            ("granted_gangs", Cell::count(granted.gangs)),
+            ("granted_workers", number(granted.workers)),
+            ("granted_vector", number(granted.vector)),
+            ("enqueue_only", Cell::text(row.enqueue_only.to_string())),
+            ("untimed_launches", Cell::count(row.untimed_launches)),
         ]
     };
-    let mut table = Table::new(cells(&KernelRow::default()).map(|(key, _)| Column::from(key)));
+    let fixed = cells(&KernelRow::default()).map(|(key, _)| key);
+    let mut others: BTreeSet<&str> =
+        rows.iter().flat_map(|row| row.counters.keys()).map(String::as_str).collect();
+    others.retain(|key| !fixed.contains(key) && !USUAL_COUNTERS.contains(key));
+    let counters = Vec::from_iter(USUAL_COUNTERS.into_iter().chain(others));
+    let mut table = Table::new(fixed.iter().chain(&counters).map(|&key| Column::new(key, key)));
     for row in rows {
-        table.row(cells(row).map(|(_, cell)| cell));
+        let counter = |&key: &&str| {
+            row.counters.get(key).map_or(Cell::Unknown, |&it| Cell::Real(it, Unit::Count))
+        };
+        table.row(cells(row).into_iter().map(|(_, cell)| cell).chain(counters.iter().map(counter)));
     }
     table
 }
