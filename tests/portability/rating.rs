@@ -163,6 +163,38 @@ fn all_values_of_p3analysis_are_reproduced() {
 
 #[test]
 fn rivals_in_units_that_cannot_be_converted_get_a_warning() {
-    let desk = Desk::with(&[("t.csv", "model,A100\nCUDA,2 days\nOpenMP,100 s\n")]);
-    assert!(desk.text("portability t.csv").contains("`days` and `s` are taken for the same unit"));
+    let desk = Desk::with(&[("t.csv", "model,A100\nCUDA,2 ticks\nOpenMP,100 s\n")]);
+    assert!(desk.text("portability t.csv").contains("`ticks` and `s` are taken for the same unit"));
+}
+
+/// In each table CUDA is four times as good as OpenMP.
+#[test]
+fn a_unit_outweighs_its_heading() {
+    for table in [
+        "model,platform,performance (s)\nCUDA,A100,2\nOpenMP,A100,8\n",
+        "model,platform,performance\nCUDA,A100,500 ms/step\nOpenMP,A100,2 s/step\n",
+        "model,platform,performance,unit\nCUDA,A100,500,ms\nOpenMP,A100,2,s\n",
+        "Lower is better\nmodel,platform,performance\nCUDA,A100,2\nOpenMP,A100,8\n",
+        "model,platform,time (ns/day)\nCUDA,A100,8\nOpenMP,A100,2\n",
+        "model,A100\nCUDA,2 it/s\nOpenMP,30 it/min\n",
+    ] {
+        let result = Desk::with(&[("t.csv", table)]).json("portability t.csv");
+        let rating = |model| named(&result["models"], model)["application_pp"].clone();
+        assert_eq!([rating("CUDA"), rating("OpenMP")], [1.0, 0.25], "{table}");
+    }
+    let desk = Desk::with(&[("t.csv", "model,A100\nCUDA,2 s\nOpenMP,30 GB/s\n")]);
+    desk.refuses("portability t.csv", "has a time and the other a throughput");
+}
+
+#[test]
+fn totals_and_means_are_no_platforms() {
+    let table = |last: &str| format!("platform,CUDA,OpenMP\nA100,2,8\nH100,1,5\n{last}\n");
+    for last in ["Summe,3,13", "Average,1.5,6.5"] {
+        let result = Desk::with(&[("t.csv", &table(last))]).json("portability t.csv");
+        assert_eq!(result["platforms"], harness::json!(["A100", "H100"]));
+    }
+    let desk = Desk::with(&[("t.csv", &table("Jumlah,3,13"))]);
+    desk.refuses("portability t.csv", "the last row, Jumlah, adds up the others");
+    desk.write("t.csv", "kernel,model,platform,time\nsum,CUDA,A100,1\ndot,CUDA,A100,1\n");
+    assert_eq!(desk.json("portability t.csv")["problems"].as_array().unwrap().len(), 2);
 }

@@ -1,7 +1,7 @@
 //! What the words above a table of results say about its shape and its values.
 
 use super::scales;
-use crate::import::table::Header;
+use crate::import::table::{Header, is_total_label};
 
 pub const MODEL: [&str; 8] = [
     "model",
@@ -25,10 +25,11 @@ pub const PLATFORM: [&str; 9] = [
     "platform/model",
 ];
 pub const PROBLEM: [&str; 3] = ["problem", "benchmark", "kernel"];
+pub const UNIT: [&str; 2] = ["unit", "units"];
 /// Columns of a wide table that hold no results.
 pub const ANNOTATIONS: [&str; 14] = [
     "", "id", "no", "index", "date", "compiler", "unit", "note", "notes", "remark", "remarks",
-    "comment", "comments", "mean",
+    "comment", "comments", "units",
 ];
 
 const PROGRAMMING_MODELS: [&str; 16] = [
@@ -65,6 +66,17 @@ impl Values {
         }
     }
 
+    pub fn of_unit(unit: &str) -> Option<Self> {
+        let is = |words: &[&str]| words.iter().any(|word| unit.eq_ignore_ascii_case(word));
+        if scales::rate(unit).is_some() || is(&["fps", "hz", "flops", "mflops", "pflops"]) {
+            Some(Self::Throughput)
+        } else if scales::time_for_each(unit).is_some() || is(&["cycles"]) {
+            Some(Self::Time)
+        } else {
+            Self::suggested_by(unit)
+        }
+    }
+
     /// The one kind that a title, a unit or a file name speaks of.
     pub fn suggested_by(text: &str) -> Option<Self> {
         let text = text.to_lowercase();
@@ -91,6 +103,12 @@ pub fn is_programming_model(name: &str) -> bool {
     let name = name.to_lowercase();
     let first_word = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
     PROGRAMMING_MODELS.contains(&first_word)
+}
+
+/// Whether a row or column of this name sums up the results.
+pub fn is_aggregate(name: &str) -> bool {
+    let means = ["mean", "average", "avg", "median", "geomean", "mittelwert", "moyenne"];
+    is_total_label(name) || means.iter().any(|mean| name.eq_ignore_ascii_case(mean))
 }
 
 pub fn is_long(header: &Header) -> bool {

@@ -27,10 +27,17 @@ pub fn of_table(units: &BTreeSet<String>) -> BTreeMap<&str, Scale> {
         if let Some(factor) = seconds(unit) {
             return Scale { base: "s".into(), factor };
         }
-        let own = counted(unit);
+        if let Some((factor, each)) = time_for_each(unit) {
+            return Scale { base: format!("s/{}", counted(each)), factor };
+        }
+        let (own, period) = (counted(unit), rate(unit).map_or(1.0, |(_, period)| period));
+        // Simulated time, as in `ns/day`.
+        if let Some(simulated) = rate(unit).and_then(|(amount, _)| seconds(amount)) {
+            return Scale { base: "s/s".into(), factor: simulated / period };
+        }
         let (steps, base) =
             prefixed(&own).filter(|(_, rest)| is_base(&own, rest)).unwrap_or((0, &own));
-        let factor = f64::powi(if base == "ib" { 1024.0 } else { 1000.0 }, steps);
+        let factor = f64::powi(if base == "ib" { 1024.0 } else { 1000.0 }, steps) / period;
         Scale { base: if matches!(base, "ib" | "byte") { "b" } else { base }.into(), factor }
     };
     units.iter().map(|unit| (unit.as_str(), scale(unit))).collect()
@@ -40,15 +47,32 @@ pub fn seconds(unit: &str) -> Option<f64> {
     match unit.to_lowercase().as_str() {
         "min" | "mins" | "minute" | "minutes" => Some(60.0),
         "h" | "hr" | "hrs" | "hour" | "hours" => Some(3600.0),
+        "day" | "days" => Some(86_400.0),
+        "secs" => Some(1.0),
         _ => units::nanoseconds(unit).map(|scale| 10f64.powi(scale.tens - 9)),
     }
+}
+
+fn fraction(unit: &str) -> Option<(&str, &str)> {
+    let (above, below) = unit.rsplit_once('/').or(unit.rsplit_once(" per "))?;
+    Some((above.trim(), below.trim()))
+}
+
+/// What `it/min` counts, and in how many seconds.
+pub fn rate(unit: &str) -> Option<(&str, f64)> {
+    fraction(unit).and_then(|(amount, period)| Some((amount, seconds(period)?)))
+}
+
+/// The seconds of `ms/step`, and what they are for.
+pub fn time_for_each(unit: &str) -> Option<(f64, &str)> {
+    let (time, each) = fraction(unit).filter(|_| rate(unit).is_none())?;
+    Some((seconds(time)?, each))
 }
 
 /// `gflop` for `GFLOP/s`, `GFLOPS` and `GFlops/sec`.
 fn counted(unit: &str) -> String {
     let unit = unit.to_lowercase();
-    let rates = ["/s", "/sec", "/second", " per second"];
-    let counted = rates.iter().find_map(|rate| unit.strip_suffix(rate)).unwrap_or(&unit);
+    let counted = rate(&unit).map_or(&*unit, |(amount, _)| amount);
     counted.strip_suffix('s').unwrap_or(counted).into()
 }
 
@@ -72,6 +96,9 @@ mod tests {
             ("kmsgs/s", "msgs/s", 1e3),
             ("h", "minutes", 60.0),
             ("min", "ms", 6e4),
+            ("s/step", "ms/step", 1e3),
+            ("it/s", "it/min", 60.0),
+            ("us/day", "ns/day", 1e3),
         ];
         for (large, small, ratio) in pairs {
             let units = [large, small].map(String::from).into();

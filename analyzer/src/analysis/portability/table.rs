@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Measurement;
 pub use super::headings::Values;
-use super::headings::{self, ANNOTATIONS, MODEL, PLATFORM, PROBLEM};
+use super::headings::{self, ANNOTATIONS, MODEL, PLATFORM, PROBLEM, UNIT};
 use super::scales::{self, Scale};
 use crate::import::table::{Column, Row, Table};
 
@@ -62,8 +62,8 @@ pub fn read(path: &Path, values: Option<Values>) -> Result<Results> {
     )?;
     let corner = &table.header().headings()[0];
     let file_name = path.file_stem().unwrap_or_default().to_string_lossy();
-    let hints = [&corner.unit, &corner.name, table.title(), &file_name];
-    let hint = hints.into_iter().find_map(Values::suggested_by);
+    let hints = [&corner.name, table.title(), &file_name];
+    let hint = Values::of_unit(&corner.unit).or(hints.into_iter().find_map(Values::suggested_by));
     let mut entries =
         if headings::is_long(table.header()) { long(&mut table)? } else { wide(&mut table)? };
 
@@ -77,8 +77,11 @@ pub fn read(path: &Path, values: Option<Values>) -> Result<Results> {
         );
     }
     for entry in &mut entries {
-        entry.kind = values.or(entry.kind).or(by_unit).or(hint).or(Some(Values::Time));
+        // A unit is surer than a heading such as `performance`.
+        let own = entry.value.as_ref().and_then(|value| value.kind).or(entry.kind);
+        entry.kind = values.or(own).or(by_unit).or(hint).or(Some(Values::Time));
     }
+    check_rivals(&entries)?;
     let measurements = measurements(entries);
     let mut seen = BTreeSet::new();
     let ran = measurements.iter().filter(|it| it.speed.is_some());
@@ -94,11 +97,41 @@ pub fn read(path: &Path, values: Option<Values>) -> Result<Results> {
     Ok(Results { measurements, warnings })
 }
 
+/// A time and a throughput cannot be ranked against each other.
+fn check_rivals(entries: &[Entry]) -> Result<()> {
+    let mut first = BTreeMap::new();
+    for entry in entries.iter().filter(|entry| entry.value.is_some()) {
+        let rival: &Entry = first.entry((&entry.problem, &entry.platform)).or_insert(entry);
+        ensure!(
+            (rival.kind == Some(Values::Time)) == (entry.kind == Some(Values::Time)),
+            "on {}, one of {} and {} has a time and the other a throughput; give both the same",
+            entry.platform,
+            rival.model,
+            entry.model
+        );
+    }
+    Ok(())
+}
+
+/// A row of totals or means. A kernel may be called `sum`.
+fn sums_up(row: &Row, name: Option<Column>, problem: Option<Column>) -> bool {
+    let is_kernel = row.text(problem).is_some_and(|it| it.eq_ignore_ascii_case("sum"));
+    row.is_labelled_total() && !(is_kernel && row.text(name).is_some())
+        || row.text(name).is_some_and(headings::is_aggregate)
+}
+
 fn long(table: &mut Table) -> Result<Vec<Entry>> {
     let [model, platform, problem] = [&MODEL[..], &PLATFORM, &PROBLEM].map(|it| table.column(it));
     let [kind, peak] = ["kind", "peak"].map(|name| table.column(&[name]));
+    let unit = table.column(&UNIT);
+    let is_lower_better = table.title().to_lowercase().contains("lower is better");
     let named = |kind: Values| Some((table.column(kind.column_names())?, Some(kind)));
     let mut columns: Vec<_> = Values::ALL.into_iter().filter_map(named).collect();
+    for (column, kind) in &mut columns {
+        if is_lower_better && table.header().headings()[column.index].is("performance") {
+            *kind = Some(Values::Time);
+        }
+    }
     if peak.is_some() {
         // Beside both, a peak is a throughput.
         columns.sort_by_key(|(_, kind)| *kind != Some(Values::Throughput));
@@ -108,7 +141,7 @@ fn long(table: &mut Table) -> Result<Vec<Entry>> {
 
     let mut entries = Vec::new();
     while let Some(row) = table.next_row()? {
-        if row.is_labelled_total() {
+        if sums_up(&row, model, problem) || row.text(platform).is_some_and(headings::is_aggregate) {
             continue;
         }
         let name = |column: Option<Column>, what: &str| {
@@ -123,8 +156,8 @@ fn long(table: &mut Table) -> Result<Vec<Entry>> {
             model: name(model, "model")?,
             platform: name(platform, "platform")?,
             kind: named_kind.or(row.text(kind).and_then(Values::suggested_by)),
-            value: amount(&row, Some(column))?,
-            peak: amount(&row, peak)?,
+            value: amount(&row, Some(column), unit)?,
+            peak: amount(&row, peak, unit)?,
         });
     }
     Ok(entries)
@@ -133,11 +166,13 @@ fn long(table: &mut Table) -> Result<Vec<Entry>> {
 fn wide(table: &mut Table) -> Result<Vec<Entry>> {
     let headings = table.header().headings().to_vec();
     let [models, platforms, problem] = [&MODEL[..], &PLATFORM, &PROBLEM].map(|it| table.column(it));
+    let unit = table.column(&UNIT);
     let first_named = headings.iter().position(|heading| !heading.name.is_empty()).unwrap_or(0);
     let label = models.or(platforms).unwrap_or(table.column_at(first_named.saturating_sub(1)));
     let is_result = |&index: &usize| {
         index != label.index
             && !ANNOTATIONS.iter().any(|name| headings[index].is(name))
+            && !headings::is_aggregate(&headings[index].name)
             && problem.is_none_or(|problem| problem.index != index)
     };
     let columns: Vec<_> =
@@ -152,7 +187,7 @@ fn wide(table: &mut Table) -> Result<Vec<Entry>> {
 
     let mut entries = Vec::new();
     while let Some(row) = table.next_row()? {
-        if row.is_labelled_total() {
+        if sums_up(&row, Some(label), problem) {
             continue;
         }
         let name =
@@ -162,10 +197,15 @@ fn wide(table: &mut Table) -> Result<Vec<Entry>> {
                 problem: row.text(problem).map(String::from),
                 model: name.to_owned(),
                 platform: headings[column.index].name.clone(),
-                value: amount(&row, Some(column))?,
+                value: amount(&row, Some(column), unit)?,
                 ..Entry::default()
             });
         }
+    }
+    if let Some(name) = unlabelled_total(&entries, columns.len()) {
+        bail!(
+            "the last row, {name}, adds up the others; delete it, or move it up if it is a result"
+        );
     }
     let count = |name: fn(&Entry) -> &String| {
         entries.iter().filter(|entry| headings::is_programming_model(name(entry))).count()
@@ -185,22 +225,40 @@ fn wide(table: &mut Table) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// The name of a wide table's last row, if it has the sum of each column.
+fn unlabelled_total(entries: &[Entry], width: usize) -> Option<&str> {
+    let (above, last) = entries.split_at(entries.len().checked_sub(width)?);
+    let name = &last.first()?.model;
+    let number = |entry: &Entry| entry.value.as_ref().map_or(0.0, |value| value.number);
+    let adds_up = |(column, total): (usize, &Entry)| {
+        let sum: f64 = above.iter().skip(column).step_by(width).map(number).sum();
+        sum > 0.0 && (number(total) / sum - 1.0).abs() < 1e-3
+    };
+    let is_result = headings::is_programming_model(name)
+        || name.contains(|c: char| c.is_ascii_digit())
+        || is_peak(&last[0]);
+    (width > 1 && above.len() > width && !is_result && last.iter().enumerate().all(adds_up))
+        .then_some(name)
+}
+
 fn is_peak(entry: &Entry) -> bool {
     entry.model.eq_ignore_ascii_case("peak")
 }
 
-fn amount(row: &Row, column: Option<Column>) -> Result<Option<Amount>> {
+/// `units` is the column that names the unit of each row.
+fn amount(row: &Row, column: Option<Column>, units: Option<Column>) -> Result<Option<Amount>> {
     let Some((column, text)) = column.zip(row.text(column)) else { return Ok(None) };
     if DID_NOT_RUN.contains(&text.to_lowercase().as_str()) {
         return Ok(None);
     }
     let Some((number, unit)) = row.measure(column)? else { return Ok(None) };
+    let unit = if unit.is_empty() { row.text(units).unwrap_or_default() } else { unit };
     let number = number.to_f64();
     ensure!(
         (1e-100..1e100).contains(&number),
         row.error(column, "must be above 0; write X or nothing where it did not run")
     );
-    Ok(Some(Amount { number, unit: unit.into(), kind: Values::suggested_by(unit) }))
+    Ok(Some(Amount { number, unit: unit.into(), kind: Values::of_unit(unit) }))
 }
 
 /// Brings numbers to seconds, fractions or units per second. Warns if rivals still differ in unit.
