@@ -1,6 +1,6 @@
 //! Real profiles of one program in several models.
 
-use harness::{Value, gpucollect, json_of, shared};
+use harness::{Value, gpucollect, json_of, repository, shared};
 
 use crate::{raw_names, row, rows, warning_kinds};
 
@@ -91,4 +91,20 @@ fn bert_matches_between_two_vendors_libraries() {
         assert_partners(&comparison, ("h100", nvidia), "mi300", &[amd]);
     }
     assert!(warning_kinds(&comparison).contains(&"device"));
+}
+
+#[test]
+fn instances_of_one_template_pair_by_their_functor() {
+    for (case, functors) in [("width", 3), ("wrapper", 3), ("mixed", 2)] {
+        let argument = |vendor| {
+            let file =
+                repository().join(format!("tests/fixtures/compare/functor-{case}-{vendor}.json"));
+            format!("{vendor}={}", file.display())
+        };
+        let comparison = json_of(gpucollect().arg("compare").args(["nvidia", "amd"].map(argument)));
+        assert_eq!(rows(&comparison).len(), functors);
+        for functor in &["BlendFunctor", "ShearFunctor", "WrapFunctor"][..functors] {
+            assert_partners(&comparison, ("nvidia", functor), "amd", &[functor]);
+        }
+    }
 }

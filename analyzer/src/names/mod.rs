@@ -3,6 +3,7 @@
 mod cpp;
 mod demangle;
 mod fortran;
+mod functor;
 mod nesting;
 mod outlined;
 mod shorten;
@@ -64,6 +65,12 @@ impl KernelName {
         }
         scope.pop();
         (scope.join("::"), arguments.join(", "))
+    }
+
+    /// The operation that a generic kernel is instantiated with, out of any wrappers:
+    /// `MulFunctor<float>`.
+    pub fn functor(&self) -> Option<&str> {
+        functor::within(&self.function)
     }
 
     fn spell(&self) -> Option<String> {

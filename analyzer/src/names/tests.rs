@@ -168,3 +168,19 @@ proptest! {
         prop_assert!(shorten(&name.readable, width).width() <= width);
     }
 }
+
+#[test]
+fn a_functor_is_the_innermost_argument_that_names_code() {
+    for (raw_name, functor) in [
+        (
+            "void each<4, Binary<float, c10::Half, ops::Mul<c10::Half>>, Array<char*, 3>>(int)",
+            Some("ops::Mul<c10::Half>"),
+        ),
+        ("each<128, launch<Neg<float>>(Iterator&)::{lambda(int)#2}>(int)", Some("Neg<float>")),
+        ("triad<unsigned long, 4, true, std::complex<double>, uint8_t>", None),
+        ("triad", None),
+    ] {
+        let kernel = crate::trace::Kernel { raw_name: raw_name.into(), ..Default::default() };
+        assert_eq!(KernelName::of(&kernel).functor(), functor);
+    }
+}

@@ -27,6 +27,9 @@ const COST_OF_MATCHING: f64 = 2.0;
 /// A name this convincing needs no other clue mentioned.
 const CLEAR_NAME: f64 = 5.0;
 const NAMES_DISAGREE: f64 = -1.0;
+/// For a functor that each variant has once, and against two of which one has its own partner.
+const SAME_FUNCTOR: f64 = 5.0;
+const OTHER_FUNCTOR: f64 = -15.0;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Evidence([f64; CLUES.len()]);
@@ -64,6 +67,8 @@ pub struct Judge<'a> {
     sides: [&'a Side<'a>; 2],
     word_uses: FxHashMap<&'a str, usize>,
     launch_uses: [FxHashMap<u64, usize>; 2],
+    /// How many functions of each side have it.
+    functor_uses: FxHashMap<&'a str, [usize; 2]>,
 }
 
 impl<'a> Judge<'a> {
@@ -81,7 +86,13 @@ impl<'a> Judge<'a> {
                 }
             }
         }
-        Self { sides, word_uses, launch_uses }
+        let mut functor_uses = FxHashMap::<_, [usize; 2]>::default();
+        for (index, side) in sides.iter().enumerate() {
+            let functors =
+                side.functions.iter().filter_map(|it| side.kernels[it[0]].functor.as_deref());
+            functors.for_each(|functor| functor_uses.entry(functor).or_default()[index] += 1);
+        }
+        Self { sides, word_uses, launch_uses, functor_uses }
     }
 
     /// Everything but what depends on other matches.
@@ -154,7 +165,20 @@ impl<'a> Judge<'a> {
             };
             interpolate(overlap, &[(0.0, against), (0.35, 0.0), (0.6, most * 0.6), (1.0, most)])
         };
-        agreement + instances(a, b) + self.overlap(&a.scope, &b.scope)
+        let arguments = self.functors(a, b).unwrap_or_else(|| instances(a, b));
+        agreement + arguments + self.overlap(&a.scope, &b.scope)
+    }
+
+    /// A generic kernel is its functor: vendors choose their own widths and wrappers around it.
+    fn functors(&self, a: &Profile, b: &Profile) -> Option<f64> {
+        let (own, other) = a.functor.as_deref().zip(b.functor.as_deref())?;
+        let uses = |functor| self.functor_uses.get(functor).copied().unwrap_or_default();
+        if own != other {
+            return (uses(own)[1] > 0 || uses(other)[0] > 0).then_some(OTHER_FUNCTOR);
+        }
+        // Unrelated kernels can take the same type of parameters.
+        let are_related = a.spelling == b.spelling || self.overlap(&a.words, &b.words) > 0.0;
+        (uses(own) == [1, 1] && are_related).then_some(SAME_FUNCTOR)
     }
 
     /// The weighted share of words that both lists have. A word that many kernels use counts less.

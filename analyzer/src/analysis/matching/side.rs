@@ -32,6 +32,7 @@ pub struct Profile<'a> {
     pub scope: Vec<String>,
     /// Of its template arguments.
     pub arguments: Vec<String>,
+    pub functor: Option<String>,
     /// How many of the variant's functions are spelled like this one.
     pub namesakes: usize,
     pub function: usize,
@@ -54,6 +55,7 @@ impl<'a> Profile<'a> {
             words: own,
             scope: first_words(&scope),
             arguments: first_words(&arguments),
+            functor: name.functor().map(str::to_owned),
             namesakes: 1,
             function: 0,
             rank: 0,
