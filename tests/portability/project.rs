@@ -126,3 +126,53 @@ fn a_fat_binary_adjusts_the_operational_intensity() {
         assert!(harness::stderr(&output).contains(cause), "{output:?}");
     }
 }
+
+#[test]
+fn only_replayed_times_are_taken_at_base_clocks() {
+    let table = "kernel,gpu,launches,total_ns,gangs,dram_bytes,replayed\n\
+        plain,A100,1,200000000,1,0,\ncounted,A100,1,100000000,1,0,true\n";
+    let desk = Desk::with(&[("k.csv", table)]);
+    let target = &desk.json("project k.csv --to A10")["targets"][0];
+    assert_eq!(target["clocks"], "boost");
+    assert_within(&named(&target["kernels"], "plain")["total_ns"], 2e8 * 1410.0 / 1695.0, 0.001);
+    assert_within(&named(&target["kernels"], "counted")["total_ns"], 1e8 * 1095.0 / 885.0, 0.001);
+    assert!(desk.text("project k.csv --to A10").contains("give it a column `replayed`"));
+}
+
+#[test]
+fn a_step_between_generations_that_the_fit_has_not_seen_widens_the_interval() {
+    let desk = Desk::with(&[("k.csv", KERNELS)]);
+    let widths = ["sm_80", "sm_70", "sm_35"].map(|arch| {
+        desk.write("gpus.csv", &format!("gpu,arch,sms\nA30,{arch},56\n"));
+        let result = desk.json("project k.csv --to A30 --gpus gpus.csv");
+        ["waiting", "stream"].map(|name| width(named(&result["targets"][0]["kernels"], name)))
+    });
+    assert!(widths[0][0] * 1.2 < widths[1][0] && widths[1][0] * 2.0 < widths[2][0], "{widths:?}");
+    assert_within(&widths[2][1].into(), widths[0][1], 0.001);
+}
+
+#[test]
+fn text_gives_the_mean_of_a_rank_and_json_the_sum() {
+    let desk = Desk::default();
+    for (rank, kernel_us) in [(0, 2000), (1, 4000)] {
+        let trace = harness::json!({
+            "distributedInfo": {"rank": rank, "world_size": 2},
+            "traceEvents": [
+                {"ph": "X", "cat": "kernel", "name": "relax", "ts": 1000, "dur": kernel_us},
+                {"ph": "X", "cat": "Trace", "name": "capture", "ts": 1000, "dur": 5000},
+            ],
+        });
+        desk.write(&format!("run/{rank}.json"), &trace.to_string());
+    }
+    let result = desk.json("project run --from A100 --to A100");
+    assert_eq!(
+        [&result["kernel_ns"], &result["wall_ns"], &result["ranks"]],
+        [6_000_000, 5_000_000, 2]
+    );
+    let text = desk.text("project run --from A100 --to A100");
+    assert!(text.contains("kernels of the mean rank would take 3.00 ms"), "{text}");
+    for text in [text, desk.text("project run --from cpu --to A100")] {
+        assert!(text.contains("mean of 2 ranks") && text.contains("relax 3.00 ms"), "{text}");
+        assert!(!text.contains("6.00 ms"), "{text}");
+    }
+}

@@ -34,6 +34,38 @@ pub struct Shape {
     pub resources: Resources,
 }
 
+/// The generations that the model was fitted on: Ampere, with Ada, and Hopper.
+const FITTED_GENERATIONS: [u32; 2] = [4, 5];
+/// Between two architectures whose generations are not known.
+const USUAL_STEPS: u32 = 2;
+
+/// How many changes of generation between two GPUs the fit has not seen; at least 1 if it has not
+/// seen one of the two.
+pub fn unseen_steps(source: &Gpu, target: &Gpu) -> f64 {
+    let [first, last] = FITTED_GENERATIONS;
+    let steps = match generation(source).zip(generation(target)) {
+        Some((from, to)) if from.min(to) >= first && from.max(to) <= last => 0,
+        Some((from, to)) => {
+            let seen = from.clamp(first, last).abs_diff(to.clamp(first, last));
+            (from.abs_diff(to) - seen).max(1)
+        }
+        None if source.arch.is_some() && source.arch == target.arch => 1,
+        None => USUAL_STEPS,
+    };
+    steps.into()
+}
+
+/// Of NVIDIA's, counted from Kepler.
+fn generation(gpu: &Gpu) -> Option<u32> {
+    let version = gpu.arch.as_deref()?.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic);
+    Some(match version.parse::<u32>().ok()? / 10 {
+        ..=3 => 0,
+        major @ 4..=9 => major - 4,
+        10..=12 => 6,
+        _ => 7,
+    })
+}
+
 /// Rates are per nanosecond.
 #[derive(Debug, Clone, Copy)]
 pub struct Usable {
@@ -49,6 +81,8 @@ pub struct Usable {
     pub warps: f64,
     /// The SMs could hold more blocks than the grid has.
     pub short_of_blocks: bool,
+    /// How far the clock may sink under load, on a log scale: from boost to base.
+    pub throttling: f64,
 }
 
 impl Usable {
@@ -77,6 +111,7 @@ impl Usable {
             sm_share: used_sms / sms,
             warps: (blocks / used_sms).min(fitting) * f64::from(threads.div_ceil(32)),
             short_of_blocks: blocks / used_sms < fitting,
+            throttling: gpu.base_mhz.map_or(0.0, |base_mhz| (mhz / base_mhz).ln()),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::device::{Clocks, Shape, Usable};
+use super::device::{Clocks, Shape, Usable, unseen_steps};
 use super::latency::{FITTED, Move};
 use super::{Estimate, Method, Request, transfer};
 use crate::analysis::roofline::Subject;
@@ -14,7 +14,6 @@ pub struct Route<'a> {
     pub request: &'a Request<'a>,
     pub source: &'a Gpu,
     pub target: &'a Gpu,
-    pub clocks: Clocks,
 }
 
 pub struct Projected {
@@ -27,6 +26,12 @@ pub struct Projected {
 impl Route<'_> {
     pub fn crosses_vendors(&self) -> bool {
         self.source.vendor().zip(self.target.vendor()).is_some_and(|(from, to)| from != to)
+    }
+
+    /// A program runs at the boost clock, unless counter replay locks the base clock.
+    pub fn clocks(&self, configuration: &Configuration) -> Clocks {
+        let likely = if configuration.setup.replayed { Clocks::Base } else { Clocks::Boost };
+        self.request.clocks.unwrap_or(likely).between(self.source, self.target)
     }
 
     /// `None` for a kernel without a time.
@@ -87,8 +92,9 @@ impl Route<'_> {
             let launch = Move {
                 time_ns,
                 work: subject.work.scaled(time_ns / whole_ns),
-                source: Usable::of(self.source, &shape, self.clocks)?,
-                target: Usable::of(self.target, &shape, self.clocks)?,
+                source: Usable::of(self.source, &shape, self.clocks(configuration))?,
+                target: Usable::of(self.target, &shape, self.clocks(configuration))?,
+                unseen_steps: unseen_steps(self.source, self.target),
             };
             Some(FITTED.estimate(&launch).times(tally.count as f64))
         };

@@ -31,20 +31,21 @@ pub struct Constants {
 }
 
 pub const FITTED: Constants = Constants {
-    launch_ns: 2830.0,
-    saturation: 0.875,
-    overlap: 4.52,
-    fp64_cost: 2.03,
+    launch_ns: 2750.0,
+    saturation: 0.824,
+    overlap: 7.45,
+    fp64_cost: 2.00,
     issue_cost: 6.76,
     hiding_warps: 14.3,
-    cache_weight: 0.154,
-    blind_memory_weight: 0.322,
-    spread: [0.127, 0.172, 0.131, 0.172],
+    cache_weight: 0.192,
+    blind_memory_weight: 0.35,
+    spread: [0.116, 0.162, 0.154, 0.2, 0.25, 0.919],
 };
 
 /// What makes a projection uncertain, on a log scale: any change of GPU, the change in L2, the
-/// change in a rate that may or may not be the limit, and the size of the projected change.
-pub type Doubts = [f64; 4];
+/// change in a rate that may or may not be the limit, the size of the projected change,
+/// generations that the fit has not seen, and boost clocks that one GPU holds less well.
+pub type Doubts = [f64; 6];
 
 /// FLOPs that an SM can issue in a cycle: four warps of FMA.
 const ISSUE_FLOPS: f64 = 256.0;
@@ -58,6 +59,19 @@ pub struct Move {
     pub work: Work,
     pub source: Usable,
     pub target: Usable,
+    /// See `device::unseen_steps`.
+    pub unseen_steps: f64,
+}
+
+impl Move {
+    /// `on_core` is the share of the time that memory does not explain.
+    fn doubts(&self, on_core: f64, rate_doubt: f64) -> Doubts {
+        let Self { source, target, .. } = self;
+        let cache = (source.l2_mib / target.l2_mib).ln().abs();
+        let clock = (source.throttling - target.throttling).abs();
+        let [cache, steps, clock] = [cache, self.unseen_steps, clock].map(|it| it * on_core.sqrt());
+        [1.0, cache, rate_doubt, 0.0, steps, clock]
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -117,7 +131,7 @@ impl Constants {
 
     /// The change in the time of the SMs' own work, given that of its remainder.
     fn core(&self, launch: &Move, remainder_ratio: f64) -> Core {
-        let Move { time_ns, work, source, target } = launch;
+        let Move { time_ns, work, source, target, .. } = launch;
         let (fp64, fp32) = (work.fp64.unwrap_or(0.0), work.fp32.unwrap_or(0.0));
         let weight = |busy_ns: f64| (busy_ns / time_ns).min(1.0).powi(2);
         let double = weight(self.fp64_cost * fp64 / source.fp64);
@@ -153,10 +167,9 @@ impl Constants {
         let total_weight = memory_weight + core_weight;
         let memory = memory_weight * (source.bytes / target.bytes).powf(self.overlap);
         let on_core = core_weight * core.ratio.powf(self.overlap);
-        let cache_doubt = cache_ratio.ln().abs() * (core_weight / total_weight).sqrt();
         Outcome {
             ratio: ((memory + on_core) / total_weight).powf(self.overlap.recip()),
-            doubts: [1.0, cache_doubt, core.fp64_doubt, 0.0],
+            doubts: launch.doubts(core_weight / total_weight, core.fp64_doubt),
             bound: Some(match (memory > on_core, core.is_arithmetic) {
                 (true, _) => Bound::Dram,
                 (_, true) => Bound::Compute,
@@ -173,7 +186,7 @@ impl Constants {
         let rate_doubt = core.fp64_doubt.max(BLIND_MEMORY_DOUBT * fill * gap.ln().abs());
         Outcome {
             ratio: core.ratio * gap.powf(self.blind_memory_weight * fill),
-            doubts: [1.0, (source.l2_mib / target.l2_mib).ln().abs(), rate_doubt, 0.0],
+            doubts: launch.doubts(1.0, rate_doubt),
             bound: self.starvation(target),
         }
     }

@@ -23,7 +23,7 @@ use super::roofline::{self, Bound, Statement, Subject};
 use crate::hardware::gpus::{Gpu, Gpus};
 use crate::hardware::sass::Binary;
 use crate::import::KERNEL_TABLE_TOOL;
-use crate::summary::{Activity, Summary};
+use crate::summary::{Activity, Averaging, Summary};
 use crate::trace::{Placement, Vendor};
 
 pub struct Request<'a> {
@@ -49,6 +49,13 @@ pub struct Projection {
     pub wall_ns: Option<u64>,
     pub targets: Vec<Target>,
     pub warnings: Vec<String>,
+    /// How many ran side by side. Kernel times are sums over them.
+    pub ranks: u64,
+    #[serde(skip)]
+    pub averaging: Averaging,
+    /// It is a kernel table, whose author may have left out that its times were replayed.
+    #[serde(skip)]
+    pub assumes_boost: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -59,6 +66,7 @@ pub struct Target {
     pub total: Times,
     /// With those kernels projected and everything else as it was.
     pub wall: Option<Times>,
+    /// Those at which the longest kernel is compared.
     pub clocks: Option<Clocks>,
     pub across_vendors: bool,
     pub kernels: Vec<KernelProjection>,
@@ -72,6 +80,14 @@ pub struct Times {
     pub total_ns: Option<u64>,
     pub low_ns: Option<u64>,
     pub high_ns: Option<u64>,
+}
+
+impl Times {
+    pub fn averaged(self, averaging: Averaging) -> Self {
+        let [total_ns, low_ns, high_ns] =
+            [self.total_ns, self.low_ns, self.high_ns].map(|ns| Some(averaging.apply(ns?)));
+        Self { total_ns, low_ns, high_ns }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -139,6 +155,11 @@ pub fn project(summary: &Summary, request: &Request) -> Result<Projection> {
         kernel_ns: on_gpu.iter().filter_map(|(it, _)| it.total_ns).reduce(u64::saturating_add),
         wall_ns: summary.wall_ns(),
         warnings: warnings::of(summary, &on_gpu, &targets, request),
+        ranks: summary.side_by_side(),
+        averaging: summary.averaging(),
+        assumes_boost: request.clocks.is_none()
+            && summary.processes.iter().any(|row| row.process.tool == KERNEL_TABLE_TOOL)
+            && targets.iter().all(|target| target.clocks == Some(Clocks::Boost)),
         targets,
     })
 }
@@ -164,9 +185,7 @@ fn onto(
     summary: &Summary,
     request: &Request,
 ) -> Result<Target> {
-    let clocks = request.clocks.unwrap_or_else(|| likely_clocks(summary));
-    let route =
-        |source| Route { request, source, target: gpu, clocks: clocks.between(source, gpu) };
+    let route = |source| Route { request, source, target: gpu };
     let mut kernels = Vec::new();
     let mut estimates = Vec::new();
     for (subject, source) in on_gpu {
@@ -184,24 +203,20 @@ fn onto(
     let total = (!estimates.is_empty()).then(|| estimates.into_iter().sum::<Estimate>());
     let source_ns = on_gpu.iter().filter_map(|(it, _)| it.total_ns).map(|ns| ns as f64).sum();
     let uses_clocks =
-        kernels.iter().any(|it| matches!(it.method, Some(Method::Latency | Method::Trace)));
+        |it: &KernelProjection| matches!(it.method, Some(Method::Latency | Method::Trace));
+    let longest = on_gpu.iter().zip(&kernels).find(|(_, kernel)| uses_clocks(kernel));
+    let clocks = longest.and_then(|((subject, source), _)| {
+        Some(route(source).clocks(subject.kernel?.1.dominant()?))
+    });
     Ok(Target {
         gpu: gpu.name.clone(),
         total: total.map(Times::from).unwrap_or_default(),
         wall: total.and_then(|total| wall(summary, source_ns, total)).map(Times::from),
-        clocks: on_gpu.first().filter(|_| uses_clocks).map(|(_, source)| route(source).clocks),
+        clocks,
         across_vendors: on_gpu.iter().any(|(_, source)| route(source).crosses_vendors()),
         kernels,
         offload: None,
     })
-}
-
-/// A traced program runs at the boost clock. Counter replay locks the base clock, and the times
-/// of kernel tables mostly come from it.
-fn likely_clocks(summary: &Summary) -> Clocks {
-    let is_replayed = summary.kernels.values().any(|it| it.tally(|setup| setup.replayed).count > 0);
-    let is_table = summary.processes.iter().any(|row| row.process.tool == KERNEL_TABLE_TOOL);
-    if is_replayed || is_table { Clocks::Base } else { Clocks::Boost }
 }
 
 /// Kernels can overlap, so their part of the wall time changes in proportion to their sum.

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::device::{Clocks, Shape, Usable};
+use super::device::{Clocks, Shape, Usable, unseen_steps};
 use super::latency::{FITTED, Move};
 use crate::analysis::roofline::Work;
 use crate::hardware::gpus::Gpus;
@@ -20,7 +20,25 @@ prop_compose! {
         let shape = Shape { blocks, threads, ..Shape::default() };
         let [source, target] = gpus.map(|at| Usable::of(&GPUS.all()[at], &shape, Clocks::Boost).unwrap());
         let work = Work { fp64, fp32, bytes: [None, None, dram], ..Work::default() };
-        Move { time_ns: 10f64.powf(time), work, source, target }
+        Move { time_ns: 10f64.powf(time), work, source, target, unseen_steps: 1.0 }
+    }
+}
+
+#[test]
+fn only_steps_outside_ampere_to_hopper_count_as_unseen() {
+    for (from, to, steps) in [
+        ("A100", "H100", 0.0),
+        ("L4", "A10", 0.0),
+        ("V100", "H100", 1.0),
+        ("H100", "B200", 1.0),
+        ("K20", "K40", 1.0),
+        ("P100", "K20", 2.0),
+        ("K20", "B200", 5.0),
+        ("MI300A", "MI300X", 1.0),
+        ("MI210", "MI300X", 2.0),
+    ] {
+        let [source, target] = [from, to].map(|name| GPUS.named(name).unwrap());
+        assert_eq!(unseen_steps(source, target), steps, "{from} to {to}");
     }
 }
 

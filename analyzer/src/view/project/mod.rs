@@ -8,6 +8,7 @@ use super::roofline::bound_name;
 use crate::analysis::projection::{Clocks, KernelProjection, Method, Projection, Target, Times};
 use crate::render::chart::{Axis, Bar, BarGroup, Bars};
 use crate::render::{Cell, Column, Document, Table};
+use crate::summary::Averaging;
 use crate::units::{self, Unit, word};
 
 const SHOWN_KERNELS: usize = 15;
@@ -26,13 +27,12 @@ pub fn document(name: &str, projection: &Projection) -> Document {
     document.chart(speedups(projection));
     for target in &projection.targets {
         if let Some(from) = &projection.from {
-            document.heading(format!("From {from} to {}", target.gpu)).table(kernels(
-                from,
-                target,
-                methods.len() > 1,
-            ));
+            let table = kernels(from, target, projection.averaging, methods.len() > 1);
+            document
+                .heading(format!("From {from} to {}{}", target.gpu, per_rank(projection)))
+                .table(table);
         }
-        offload::section(&mut document, target);
+        offload::section(&mut document, projection, target);
     }
     for method in methods {
         document.note(explanation(method));
@@ -43,17 +43,34 @@ pub fn document(name: &str, projection: &Projection) -> Document {
              For times of an ordinary run, pass `--clocks boost`.",
         );
     }
+    if projection.assumes_boost {
+        document.note(
+            "GPUs are compared at their boost clocks. If a profiler took the table's times while \
+             it read counters, give it a column `replayed` with `true`, or pass `--clocks base`.",
+        );
+    }
     document.csv_table(long_form(projection));
     document
 }
 
+/// For a heading. Times stand beside the wall time, so they are those of one rank.
+fn per_rank(projection: &Projection) -> String {
+    match projection.ranks {
+        1 => String::new(),
+        ranks => format!(", mean of {} ranks", units::count(ranks)),
+    }
+}
+
 fn verdict(projection: &Projection, target: &Target) -> Option<String> {
-    let (source_ns, total_ns) = projection.kernel_ns.zip(target.total.total_ns)?;
+    let times = target.total.averaged(projection.averaging);
+    let (source_ns, total_ns) =
+        (projection.averaging.apply(projection.kernel_ns?), times.total_ns?);
     let mut text = format!(
-        "On {} the kernels would take {} ({}) in place of {}, a speed-up of {}.",
+        "On {} the kernels{} would take {} ({}) in place of {}, a speed-up of {}.",
         target.gpu,
+        if projection.ranks > 1 { " of the mean rank" } else { "" },
         units::duration(total_ns),
-        range(&target.total)?,
+        range(&times)?,
         units::duration(source_ns),
         units::ratio(source_ns as f64 / total_ns as f64),
     );
@@ -77,7 +94,7 @@ fn speedup(kernel: &KernelProjection, target_ns: Option<u64>) -> Option<f64> {
     Some(source_ns as f64 / target_ns.filter(|&ns| ns > 0)? as f64)
 }
 
-fn kernels(from: &str, target: &Target, is_mixed: bool) -> Table {
+fn kernels(from: &str, target: &Target, averaging: Averaging, is_mixed: bool) -> Table {
     let on_gpu = || target.kernels.iter().filter(|kernel| kernel.offload.is_none());
     let mut table = Table::new([
         Column::from("Kernel"),
@@ -92,12 +109,13 @@ fn kernels(from: &str, target: &Target, is_mixed: bool) -> Table {
     ])
     .limit(SHOWN_KERNELS);
     for kernel in on_gpu() {
+        let times = kernel.times.averaged(averaging);
         table.row([
             Cell::kernel(&kernel.name),
-            Cell::duration(kernel.source_ns),
-            Cell::duration(kernel.times.total_ns),
-            Cell::duration(kernel.times.low_ns),
-            Cell::duration(kernel.times.high_ns),
+            Cell::duration(kernel.source_ns.map(|ns| averaging.apply(ns))),
+            Cell::duration(times.total_ns),
+            Cell::duration(times.low_ns),
+            Cell::duration(times.high_ns),
             Cell::ratio(speedup(kernel, kernel.times.total_ns)),
             Cell::maybe_text(kernel.bound.map(bound_name)),
             Cell::ratio(kernel.intensity_ratio),

@@ -1,8 +1,8 @@
 //! The gain from moving regions off the CPU.
 
-use super::{SHOWN_KERNELS, range, speedup};
+use super::{SHOWN_KERNELS, per_rank, range, speedup};
 use crate::analysis::offload_gain::Verdict;
-use crate::analysis::projection::Target;
+use crate::analysis::projection::{Projection, Target};
 use crate::render::{Cell, Column, Document, Table};
 use crate::units;
 use crate::view::roofline::bound_name;
@@ -27,8 +27,9 @@ pub fn verdict(target: &Target) -> Option<String> {
     ))
 }
 
-pub fn section(document: &mut Document, target: &Target) {
+pub fn section(document: &mut Document, projection: &Projection, target: &Target) {
     let Some(offload) = &target.offload else { return };
+    let mean = |ns: u64| projection.averaging.apply(ns);
     let mut table = Table::new([
         Column::from("Region"),
         Column::from("CPU"),
@@ -44,14 +45,15 @@ pub fn section(document: &mut Document, target: &Target) {
     for kernel in &target.kernels {
         let Some(gain) = &kernel.offload else { continue };
         let at_most = speedup(kernel, kernel.times.low_ns).map(units::ratio).unwrap_or_default();
+        let times = kernel.times.averaged(projection.averaging);
         table.row([
             Cell::kernel(&kernel.name),
-            Cell::duration(gain.cpu_ns),
-            Cell::duration(kernel.times.total_ns),
-            Cell::maybe_text(range(&kernel.times)),
-            Cell::duration(gain.execution_ns),
-            Cell::duration(gain.transfer_ns),
-            Cell::duration(gain.launch_ns),
+            Cell::duration(mean(gain.cpu_ns)),
+            Cell::duration(times.total_ns),
+            Cell::maybe_text(range(&times)),
+            Cell::duration(gain.execution_ns.map(mean)),
+            Cell::duration(gain.transfer_ns.map(mean)),
+            Cell::duration(mean(gain.launch_ns)),
             Cell::maybe_text(kernel.bound.map(bound_name)),
             match gain.verdict {
                 Verdict::WorthIt => Cell::text("yes").good(),
@@ -60,8 +62,10 @@ pub fn section(document: &mut Document, target: &Target) {
             },
         ]);
     }
-    document.heading(format!("From the CPU to {}", target.gpu)).table(table);
-    if let Some(ns) = offload.shared_transfer_ns {
+    document
+        .heading(format!("From the CPU to {}{}", target.gpu, per_rank(projection)))
+        .table(table);
+    if let Some(ns) = offload.shared_transfer_ns.map(mean) {
         document.sentence(format!("Copies between regions add {}.", units::duration(ns)));
     }
     document.note(

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use crate::analysis::projection::device::{Clocks, Shape, Usable};
+use crate::analysis::projection::device::{Clocks, Shape, Usable, unseen_steps};
 use crate::analysis::projection::latency::Move;
 use crate::analysis::roofline::Work;
 use crate::hardware::gpus::Gpus;
 use crate::trace::Resources;
 
 pub const FOLDS: usize = 5;
+pub const OTHER_SETS: [&str; 3] = ["neusight-elem", "neusight-linear", "rodinia"];
 
 #[derive(Clone, Copy)]
 pub struct Pair {
@@ -18,6 +19,8 @@ pub struct Pair {
     /// A program is in one fold with all its kernels, in every model.
     pub fold: usize,
     pub is_hecbench: bool,
+    /// The place of its data set in `OTHER_SETS`.
+    pub other_set: Option<usize>,
     pub is_a100_to_h100: bool,
 }
 
@@ -73,18 +76,22 @@ pub fn pairs() -> Vec<Pair> {
                 bytes: ["l1_bytes", "l2_bytes", "dram_bytes"].map(number),
                 ..Work::default()
             };
-            let usable = |gpu| Usable::of(gpu, &shape, Clocks::Base).unwrap();
             let is_hecbench = dataset.starts_with("hecbench");
+            // Only HeCBench was timed under counter replay.
+            let clocks = if is_hecbench { Clocks::Base } else { Clocks::Boost };
+            let usable = |gpu| Usable::of(gpu, &shape, clocks).unwrap();
             pairs.push(Pair {
                 launch: Move {
                     time_ns: number("time_ns").unwrap(),
                     work,
                     source: usable(source),
                     target: usable(target),
+                    unseen_steps: unseen_steps(source, target),
                 },
                 measured_ns: to["time_ns"].parse().unwrap(),
                 fold: folds[&program(kernel)],
                 is_hecbench,
+                other_set: OTHER_SETS.iter().position(|name| name == dataset),
                 is_a100_to_h100: is_hecbench
                     && source.name.starts_with("A100")
                     && target.name.starts_with("H100"),

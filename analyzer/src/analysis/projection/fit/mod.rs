@@ -3,8 +3,10 @@
 
 mod data;
 
+use std::collections::BTreeMap;
+
 use super::latency::{Constants, FITTED};
-use data::{FOLDS, Pair};
+use data::{FOLDS, OTHER_SETS, Pair};
 
 /// Round figures from the hardware, so that no fold starts from what the others taught.
 const START: Constants = Constants {
@@ -16,7 +18,7 @@ const START: Constants = Constants {
     hiding_warps: 16.0,
     cache_weight: 0.25,
     blind_memory_weight: 0.5,
-    spread: [0.2; 4],
+    spread: [0.2, 0.2, 0.2, 0.2, 0.2, 1.0],
 };
 
 type Knob = fn(&mut Constants) -> &mut f64;
@@ -37,6 +39,8 @@ const SPREAD: [Knob; 4] = [
     |it| &mut it.spread[2],
     |it| &mut it.spread[3],
 ];
+/// For doubts that HeCBench never raises.
+const WIDENING: [Knob; 2] = [|it| &mut it.spread[4], |it| &mut it.spread[5]];
 
 /// The step to a next generation is the common question; the other data sets have few programs.
 fn weight(pair: &Pair) -> f64 {
@@ -82,6 +86,23 @@ fn fit(pairs: &[Pair]) -> Constants {
     let constants = minimise(START, &WITH_COUNTERS, |it| loss(it, pairs));
     let constants = minimise(constants, &WITHOUT_COUNTERS, |it| loss(it, &bare));
 
+    let (hecbench, others): (Vec<_>, Vec<_>) = pairs.iter().partition(|pair| pair.is_hecbench);
+    widen(fit_interval(constants, &SPREAD, &hecbench, weight), &others)
+}
+
+/// Each data set counts the same.
+fn widen(constants: Constants, others: &[Pair]) -> Constants {
+    let mut sizes = BTreeMap::<_, f64>::new();
+    others.iter().for_each(|pair| *sizes.entry(pair.other_set).or_default() += 1.0);
+    fit_interval(constants, &WIDENING, others, |pair| sizes[&pair.other_set].recip())
+}
+
+fn fit_interval(
+    constants: Constants,
+    knobs: &[Knob],
+    pairs: &[Pair],
+    weight: impl Fn(&Pair) -> f64,
+) -> Constants {
     let miss = |pair: &Pair| {
         let outcome = constants.outcome(&pair.launch);
         let distance = (pair.launch.time_ns * outcome.ratio / pair.measured_ns).ln().abs();
@@ -89,7 +110,7 @@ fn fit(pairs: &[Pair]) -> Constants {
     };
     let misses: Vec<_> = pairs.iter().map(miss).collect();
     // This loss is least where four in five distances lie within the half-width.
-    minimise(constants, &SPREAD, |it| {
+    minimise(constants, knobs, |it| {
         let beyond = misses
             .iter()
             .map(|(weight, doubts, distance)| weight * (distance - it.half_width(doubts)));
@@ -138,10 +159,23 @@ fn the_model_meets_its_targets_on_programs_that_its_fit_has_not_seen() {
 
 #[test]
 #[ignore = "needs ../shared"]
+fn the_interval_widens_for_a_data_set_that_its_fit_has_not_seen() {
+    println!("| left out of the fit | pairs | mean error | median | within the interval |");
+    for (set, name) in OTHER_SETS.into_iter().enumerate() {
+        let (own, rest): (Vec<_>, Vec<_>) =
+            data::pairs().into_iter().partition(|pair| pair.other_set == Some(set));
+        let constants = fit(&rest);
+        let (_, coverage) = score(name, own.into_iter().map(|pair| (pair, &constants)));
+        assert!(coverage >= 0.5, "{name}: coverage {coverage}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
 fn the_shipped_constants_are_the_fit_to_all_programs() {
     let (mut found, mut shipped) = (fit(&data::pairs()), FITTED);
     println!("{found:#.3?}");
-    for knob in WITH_COUNTERS.iter().chain(&WITHOUT_COUNTERS).chain(&SPREAD) {
+    for knob in WITH_COUNTERS.iter().chain(&WITHOUT_COUNTERS).chain(&SPREAD).chain(&WIDENING) {
         let (found, shipped) = (*knob(&mut found), *knob(&mut shipped));
         assert!((shipped / found - 1.0).abs() < 0.03, "{shipped} is shipped, {found} fits");
     }
