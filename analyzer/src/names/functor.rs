@@ -12,9 +12,13 @@ pub fn within(name: &str) -> Option<&str> {
 
 fn first_code(name: &str) -> Option<&str> {
     let segments = split(name, "::");
-    // A lambda keeps its number after the arguments of the function around it.
-    let (_, arguments) = segments.iter().rev().find_map(|it| template(it.split('#').next()?))?;
+    let (_, arguments) = segments.iter().rev().find_map(|it| template(without_number(it)))?;
     arguments.into_iter().find(|argument| !is_data(argument))
+}
+
+/// A lambda's number follows the arguments of the function around it.
+fn without_number(name: &str) -> &str {
+    name.trim_end_matches(|c: char| c.is_ascii_digit()).strip_suffix('#').unwrap_or(name)
 }
 
 /// A value, or a type that only holds numbers.
