@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use harness::compiler::{GCC_OPENACC_NVPTX, GCC_OPENMP, LLVM_OFFLOAD};
-use harness::{Sandbox, Value, gpucollect, json, json_of, report, shared, succeed};
+use harness::{Sandbox, Value, gpucollect, json, json_of, report, repository, shared, succeed};
 
 fn table_of(run: &Path, sandbox: &Sandbox, name: &str) -> PathBuf {
     let table = sandbox.path(&format!("{name}.csv"));
@@ -111,4 +111,19 @@ fn public_profiles_read_back() {
         ["h100", "mi300"].map(|gpu| (gpu, profile(&format!("kineto/bert-small-{gpu}.json.gz"))));
     let tables = traces.each_ref().map(|(gpu, trace)| assert_reads_back(trace, &sandbox, gpu));
     assert_eq!(partners([&tables[0], &tables[1]]), partners([&traces[0].1, &traces[1].1]));
+}
+
+#[test]
+fn flops_without_a_precision_are_kept_and_find_partners() {
+    let [cuda, omp] = ["cuda", "omp"]
+        .map(|model| repository().join(format!("tests/fixtures/compare/own-report-{model}.csv")));
+    let kernel = &report(&omp)["kernels"][0];
+    let expected = json!({"flops": 8_000_000_000u64, "raw_name": "__omp_offloading_2b_4c1_march_l121", "line": 121});
+    harness::assert_has(kernel, expected);
+    assert!(kernel["counters"]["flops_fp64"].is_null());
+    let found = partners([&cuda, &omp]);
+    for (name, line) in [("heat", "l121"), ("bend", "l148"), ("cool", "l177")] {
+        assert!(found.iter().any(|[a, b]| a.contains(name) && b.contains(line)), "{found:?}");
+    }
+    assert_reads_back(&omp, &Sandbox::default(), "again");
 }

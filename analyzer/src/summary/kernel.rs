@@ -102,7 +102,7 @@ impl KernelStats {
 
     /// Floating-point operations of every precision.
     pub fn flops(&self) -> Option<f64> {
-        let precisions = [Metric::FlopsFp64, Metric::FlopsFp32, Metric::FlopsFp16];
+        let precisions = [Metric::FlopsFp64, Metric::FlopsFp32, Metric::FlopsFp16, Metric::Flops];
         precisions.iter().filter_map(|metric| self.metric(metric)).reduce(|sum, next| sum + next)
     }
 

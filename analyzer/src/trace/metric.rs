@@ -44,6 +44,8 @@ pub enum Metric {
     ActiveThreadShare,
     /// The share of warp cycles stalled for the named reason.
     Stall(String),
+    /// Of a precision that the source does not give. Never beside those of a known one.
+    Flops,
 }
 
 impl Metric {

@@ -111,7 +111,12 @@ pub fn stated(counter: &str) -> Option<Metric> {
 /// A metric's name, from any spelling of it.
 pub fn metric_name(spelled: &str) -> Option<String> {
     static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
-        FORMULAS.iter().filter_map(|(metric, _)| crate::units::word(metric)).collect()
+        FORMULAS
+            .iter()
+            .map(|(metric, _)| metric)
+            .chain([&Flops])
+            .filter_map(crate::units::word)
+            .collect()
     });
     let snake = spelled.to_ascii_lowercase().replace([' ', '-'], "_");
     let known = NAMES.iter().find(|name| key(name).eq(key(spelled))).cloned();
@@ -204,6 +209,9 @@ pub fn derive(counters: &BTreeMap<&str, f64>) -> BTreeMap<Metric, f64> {
         if value.is_finite() && value >= 0.0 {
             metrics.entry(metric).or_insert(value);
         }
+    }
+    if [FlopsFp64, FlopsFp32, FlopsFp16].iter().any(|precise| metrics.contains_key(precise)) {
+        metrics.remove(&Flops);
     }
     metrics
 }
