@@ -113,6 +113,21 @@ fn a_run_that_failed_or_was_killed_is_never_judged() {
 }
 
 #[test]
+fn the_table_of_a_failed_run_is_never_judged() {
+    let sandbox = with_steps();
+    for (name, arguments) in [("good", "20 1000"), ("failed", "20 1000 fail")] {
+        run(&mut preloaded_steps(&sandbox, name, arguments));
+        succeed(&mut command(&sandbox, &format!("report {name} -o {name}.csv")));
+    }
+    succeed(&mut command(&sandbox, "report failed.csv -o again.csv"));
+    succeed(&mut command(&sandbox, "compare a=good.csv b=good.csv --fail-above 5"));
+    for table in ["failed.csv", "again.csv"] {
+        let mut gate = command(&sandbox, &format!("compare a=good.csv b={table} --fail-above 5"));
+        assert_ends(&mut gate, 2, "exited with status 1");
+    }
+}
+
+#[test]
 fn a_time_window_is_no_measure_of_speed() {
     let sandbox = with_steps();
     succeed(&mut preloaded_steps(&sandbox, "a", "100 10000"));

@@ -179,3 +179,24 @@ fn every_table_shows_the_mean_rank_and_the_json_keeps_the_sums() {
     assert_says(&text, "kernels 60.0 ms 90.0 ms +30.0 ms");
     assert_says(&text, "halo 10.0 ms 40.0 ms +30.0 ms");
 }
+
+#[test]
+fn tables_of_several_ranks_are_as_fast_as_their_traces() {
+    let sandbox = Sandbox::default();
+    let [traces, table, stored, apart] =
+        ["traces", "all.csv", "stored", "apart"].map(|name| sandbox.path(name));
+    Job::of(4).write(&traces, 0..4, even);
+    written(command("report", [&traces]), &table);
+    written(command("summarize", [&table]), &stored);
+    std::fs::create_dir(&apart).unwrap();
+    for rank in 0..4 {
+        let trace = Job::of(4).write_rank(&sandbox.path("single"), rank, even(rank));
+        written(command("report", [trace]), &apart.join(format!("rank{rank}.csv")));
+    }
+    for run in [&table, &stored, &apart] {
+        let result = json_of(&mut command("compare", [&traces, run]));
+        assert_eq!(result["variants"][1]["side_by_side"], 4);
+        let members = result["kernels"][0]["members"].as_object().unwrap();
+        assert!(members.values().all(|it| it["per_rank_ns"] == 10 * MS), "{members:?}");
+    }
+}

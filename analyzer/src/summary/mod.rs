@@ -222,7 +222,14 @@ impl Summary {
 
     /// How many ranks, or else processes with kernels, ran at once. At least 1.
     pub fn side_by_side(&self) -> u64 {
-        side_by_side(&self.timed_processes().collect::<Vec<_>>()).max(1) as u64
+        let timed: Vec<_> = self.timed_processes().collect();
+        if !timed.is_empty() {
+            return side_by_side(&timed).max(1) as u64;
+        }
+        // Tables of totals do not say when they ran, only whose they are.
+        let ranks: BTreeSet<_> = self.processes.iter().filter_map(|row| row.process.rank).collect();
+        let summed = self.processes.iter().filter_map(|row| row.summed_ranks).max();
+        summed.map_or(ranks.len() as u64, u64::from).max(1)
     }
 
     pub fn averaging(&self) -> Averaging {

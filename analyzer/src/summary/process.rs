@@ -18,6 +18,8 @@ pub struct ProcessRow {
     pub discarded: Discarded,
     pub incomplete: bool,
     pub exit: Option<Exit>,
+    /// It is a kernel table that adds up so many ranks.
+    pub summed_ranks: Option<u32>,
     pub observed: Observed,
     pub kernels: Tally,
     pub copies: Tally,
@@ -40,6 +42,7 @@ impl ProcessRow {
             process,
             file,
             lifetime,
+            summed_ranks: end.summed_ranks,
             dropped,
             discarded,
             incomplete,

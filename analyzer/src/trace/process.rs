@@ -50,6 +50,8 @@ pub struct ProcessEnd {
     pub overhead_ns: u64,
     /// The process's, from a source that tells it only after its events.
     pub epoch_unix_ns: Option<u64>,
+    /// It is a kernel table that adds up so many ranks.
+    pub summed_ranks: Option<u32>,
     pub dropped: u64,
     pub discarded: Discarded,
     /// The process died before it closed its trace, or the file is cut or damaged.

@@ -192,6 +192,14 @@ impl Capture<'_> {
         self.incomplete = true;
     }
 
+    /// The open process stands for so many ranks, added up.
+    pub fn sums_ranks(&mut self, ranks: u32) {
+        self.open_process();
+        if !self.joining {
+            self.tally.update_end(|end| end.summed_ranks = Some(ranks));
+        }
+    }
+
     pub fn has_results(&self) -> bool {
         self.tally.has_results() || !self.held.is_empty() || self.timestamps.has_device_work()
     }

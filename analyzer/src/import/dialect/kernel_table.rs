@@ -8,7 +8,9 @@ use super::{Counters, Dialect, PLAIN};
 use crate::import::counters::Counter;
 use crate::import::naming;
 use crate::import::table::{Column, Habit, Header, Heading, Scale, Setting, key, units};
-use crate::trace::{self, FirstLaunch, Kernel, Launch, Location, Parallelism, Time, Totals};
+use crate::trace::{
+    self, FirstLaunch, Harm, Kernel, Launch, Location, Parallelism, Problem, Time, Totals,
+};
 
 pub const DIALECT: Dialect = Dialect {
     setting: Setting::Alone,
@@ -49,6 +51,9 @@ pub const DIALECT: Dialect = Dialect {
         (EnqueueOnly, &["enqueue_only"]),
         (Untimed, &["untimed_launches"]),
         (Variant, &["variant"]),
+        (Ranks, &["summed_ranks"]),
+        (RunProblem, &["run_problem"]),
+        (Spoils, &["spoils"]),
     ],
     required: &[Name, Count, Total],
     forbidden: &[OF_COMPARE],
@@ -101,6 +106,19 @@ pub fn describe(entry: &Entry, launch: &mut Launch) -> Result<()> {
         totals.first = first.map(|(order, duration_ns)| FirstLaunch { order, duration_ns });
     }
     Ok(())
+}
+
+/// What was wrong with the run that `report` made the table of.
+pub fn problem(entry: &Entry) -> Result<Option<Problem>> {
+    let Some(text) = text(entry, RunProblem) else { return Ok(None) };
+    let harms = [
+        ("run", Harm::Run),
+        ("events", Harm::Events),
+        ("kernels", Harm::Kernels),
+        ("ranks", Harm::Ranks),
+    ];
+    let harm = entry.choice(Spoils, &harms)?.unwrap_or(Harm::Run);
+    Ok(Some(Problem::Stored { harm, text: text.into() }))
 }
 
 /// The launches of a row that have a time, and those that have none.

@@ -97,6 +97,9 @@ pub enum Field {
     GrantedWorkers,
     GrantedVector,
     Variant,
+    Ranks,
+    RunProblem,
+    Spoils,
     /// Known, and no counter.
     Ignored,
 }

@@ -170,6 +170,8 @@ impl Reader {
         let name = (entry.dialect.bare_name)(name, &mut launch);
         launch.kernel = if entry.dialect.is_kernel_table() {
             kernel_table::describe(entry, &mut launch)?;
+            entry.small(Ranks)?.into_iter().for_each(|ranks| capture.sums_ranks(ranks));
+            kernel_table::problem(entry)?.into_iter().for_each(|it| self.warn(it, capture));
             capture.define_kernel(kernel_table::kernel(entry)?)
         } else {
             capture.kernel(name)

@@ -51,6 +51,7 @@ pub fn end(index: &Index, part: Option<&KeptPart>, last_event_ns: u64) -> Proces
     let discarded = part.map(KeptPart::discarded).unwrap_or_default();
     let transfers = index.runtimes.iter().any(|runtime| runtime.reports_transfers);
     ProcessEnd {
+        summed_ranks: None,
         epoch_unix_ns: None,
         file: String::new(),
         exit: index.exit,

@@ -27,6 +27,8 @@ pub struct StoredProcess {
     complete: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     exit: Option<Exit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    summed_ranks: Option<u32>,
     dropped: u64,
     overwritten: u64,
     over_cap: u64,
@@ -108,6 +110,7 @@ pub fn pack(row: &ProcessRow, tables: &mut Tables) -> StoredProcess {
         lifetime_ns: row.lifetime.map(|span| (span.start_ns, span.end_ns)),
         complete: !row.incomplete,
         exit: row.exit,
+        summed_ranks: row.summed_ranks,
         dropped: row.dropped,
         overwritten: row.discarded.overwritten,
         over_cap: row.discarded.over_cap,
@@ -165,6 +168,7 @@ impl StoredProcess {
             discarded: Discarded { overwritten, over_cap },
             incomplete: !self.complete,
             exit: self.exit,
+            summed_ranks: self.summed_ranks,
             observed,
             kernels: self.kernels.into(),
             copies: self.copies.into(),

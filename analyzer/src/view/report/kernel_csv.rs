@@ -4,16 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::analysis::report::KernelRow;
+use crate::analysis::report::{KernelRow, Report};
 use crate::render::{Cell, Column, Table};
-use crate::trace::Geometry;
+use crate::trace::{Geometry, Harm, Warning};
 use crate::units::Unit;
 
 /// The other counters get a column where some kernel has them.
 const USUAL_COUNTERS: [&str; 5] =
     ["flops_fp64", "flops_fp32", "flops_fp16", "l2_bytes", "l1_bytes"];
 
-pub fn table(rows: &[KernelRow]) -> Table {
+pub fn table(report: &Report) -> Table {
+    let rows = &report.kernels;
+    // Every row has it, so that no sorting or filtering makes the run look sound.
+    let problem = report.warnings.first().filter(|worst| worst.harm() != Harm::Nothing);
     let number = |value: Option<u32>| Cell::count(value.map(u64::from));
     let cells = |row: &KernelRow| {
         let Geometry { size, requested, granted, .. } = row.configuration.setup.geometry;
@@ -61,6 +64,9 @@ pub fn table(rows: &[KernelRow]) -> Table {
             ("granted_vector", number(granted.vector)),
             ("enqueue_only", Cell::text(row.enqueue_only.to_string())),
             ("untimed_launches", Cell::count(row.untimed_launches)),
+            ("summed_ranks", Cell::count(report.side_by_side)),
+            ("run_problem", Cell::maybe_text(problem.map(Warning::to_string))),
+            ("spoils", word(problem.map(Warning::harm))),
         ]
     };
     let fixed = cells(&KernelRow::default()).map(|(key, _)| key);

@@ -12,7 +12,7 @@ const ROWS_SHOWN: usize = 15;
 const ROWS_CHARTED: usize = 12;
 
 pub fn add(document: &mut Document, report: &Report, summary: &Summary) {
-    document.csv_table(super::kernel_csv::table(&report.kernels));
+    document.csv_table(super::kernel_csv::table(report));
     if report.kernels.is_empty() {
         return;
     }
