@@ -226,10 +226,14 @@ impl Summary {
         if !timed.is_empty() {
             return side_by_side(&timed).max(1) as u64;
         }
-        // Tables of totals do not say when they ran, only whose they are.
-        let ranks: BTreeSet<_> = self.processes.iter().filter_map(|row| row.process.rank).collect();
-        let summed = self.processes.iter().filter_map(|row| row.summed_ranks).max();
-        summed.map_or(ranks.len() as u64, u64::from).max(1)
+        // Tables of totals do not say when they ran, but those of one job are its ranks.
+        let ranks = |&member: &usize| {
+            let row: &ProcessRow = &self.processes[member];
+            row.summed_ranks.map_or(row.kernels.count.min(1), u64::from)
+        };
+        let sizes =
+            self.jobs().into_iter().map(|job| saturating_sum(job.members.iter().map(ranks)));
+        sizes.max().unwrap_or(0).max(1)
     }
 
     pub fn averaging(&self) -> Averaging {
