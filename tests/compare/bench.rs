@@ -80,6 +80,8 @@ fn a_variant_that_fails_stops_it_with_its_standard_error() {
         );
     }
     assert_ends(&mut bench(&sandbox, ["a=./steps 2 0", "b=true"], ""), 2, "b left no trace");
+    let output = run(&mut bench(&sandbox, ["a=./steps 2 0", "b=echo no input deck; exit 1"], ""));
+    assert!(stderr(&output).contains("the standard output of b:\n  no input deck\n"));
 }
 
 #[test]

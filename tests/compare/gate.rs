@@ -214,3 +214,22 @@ fn a_kernel_with_no_partner_does_not_slip_through() {
         "is 3.00 µs, and old has none",
     );
 }
+
+#[test]
+fn of_many_reasons_the_failures_are_shown_first_and_the_rest_counted() {
+    let rows = |noisy_ns: u64, steady_ns: u64| {
+        let noisy =
+            ["ant", "bee", "cat", "dog", "elk"].map(|name| format!("{name},1,{noisy_ns}\n"));
+        format!("{}steady,1,{steady_ns}", noisy.concat())
+    };
+    let tables = [rows(1000, 500), rows(1400, 501), rows(4000, 1000), rows(6300, 1001)];
+    let runs = Vec::from_iter(
+        ["old", "old", "new", "new"].into_iter().zip(tables.iter().map(String::as_str)),
+    );
+    let sandbox = Sandbox::default();
+    let output = run(compare_tables(&sandbox, TIMES, &runs).args(["--fail-kernel-above", "5"]));
+    let errors = stderr(&output);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(errors.starts_with("gpucollect: new fails the gate: `steady`"), "{errors}");
+    assert!(errors.ends_with("3 more checks did not pass; `--format json` has all\n"), "{errors}");
+}

@@ -23,8 +23,9 @@ use crate::summary::{Request, Summary};
 use crate::trace::{Exit, Harm, describe_exit};
 use crate::units::{counted, duration};
 
-/// Of a failed variant's standard error, the end is shown.
+/// Of what a failed variant printed, the end is shown.
 const SHOWN_ERROR_BYTES: u64 = 16 << 10;
+const SHOWN_OUTPUT_BYTES: u64 = 1 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -201,10 +202,14 @@ impl Bench<'_> {
             || repeats::warm_up_folder(folder),
             |round| repeats::folder(folder, round),
         );
-        let errors = tempfile::tempfile().context("cannot make a temporary file")?;
+        let temporary = || tempfile::tempfile().context("cannot make a temporary file");
+        let errors = temporary()?;
+        // Many codes explain a failure on standard output. Only the warm-up pays for keeping it.
+        let printed = round.is_none().then(temporary).transpose()?;
+        let stdout = printed.as_ref().map(File::try_clone).transpose()?;
         let mut shell = launch::traced(&["sh".into(), "-c".into(), command.clone()], &folder)?;
         shell.env("GPUCOLLECT_HASH", if round.is_none() { "1" } else { "0" });
-        shell.stdout(Stdio::null()).stderr(errors.try_clone()?);
+        shell.stdout(stdout.map_or(Stdio::null(), Stdio::from)).stderr(errors.try_clone()?);
         let Recorded { ended, traces, .. } = series.record(&mut shell, &folder, &mut self.input)?;
         if ended.interrupted {
             return Ok(None);
@@ -226,7 +231,12 @@ impl Bench<'_> {
             }
             Ok(run)
         };
-        let run = summarize().inspect_err(|_| show_errors(label, errors))?;
+        let run = summarize().inspect_err(|_| {
+            if let Some(printed) = printed {
+                show_end(printed, SHOWN_OUTPUT_BYTES, &format!("standard output of {label}"));
+            }
+            show_end(errors, SHOWN_ERROR_BYTES, &format!("standard error of {label}"));
+        })?;
         if self.args.traces.is_none() {
             fs::remove_dir_all(&folder).with_context(|| folder.display().to_string())?;
         }
@@ -234,13 +244,12 @@ impl Bench<'_> {
     }
 }
 
-fn show_errors(label: &str, mut errors: File) {
-    let length = errors.metadata().map_or(0, |file| file.len());
-    if length > 0 && errors.seek(SeekFrom::Start(length.saturating_sub(SHOWN_ERROR_BYTES))).is_ok()
-    {
-        let part = if length > SHOWN_ERROR_BYTES { "the end of the" } else { "the" };
-        output::inform(&format!("{part} standard error of {label}:"));
-        for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
+fn show_end(mut file: File, bytes: u64, what: &str) {
+    let length = file.metadata().map_or(0, |file| file.len());
+    if length > 0 && file.seek(SeekFrom::Start(length.saturating_sub(bytes))).is_ok() {
+        let part = if length > bytes { "the end of the" } else { "the" };
+        output::inform(&format!("{part} {what}:"));
+        for line in BufReader::new(file).split(b'\n').map_while(Result::ok) {
             output::quote(&String::from_utf8_lossy(&line));
         }
     }

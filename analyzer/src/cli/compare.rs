@@ -96,7 +96,7 @@ impl Options {
         self.output.repeat_warnings(comparison.warnings.iter().map(|warning| &warning.message));
         self.output.write(comparison, || view::compare::document(comparison, variants))?;
         let Some(gate) = &comparison.gate else { return Ok(ExitCode::SUCCESS) };
-        gate.reasons.iter().for_each(|reason| output::inform(reason));
+        gate.main_reasons().iter().for_each(|reason| output::inform(reason));
         Ok(match gate.outcome {
             Outcome::Passed => ExitCode::SUCCESS,
             Outcome::Failed => GATE_FAILED.into(),

@@ -33,11 +33,25 @@ pub enum Outcome {
 #[derive(Debug, Serialize)]
 pub struct Gate {
     pub outcome: Outcome,
-    /// One line for each thing that did not pass.
+    /// One line for each thing that did not pass: what failed, then what could not be judged.
     pub reasons: Vec<String>,
     /// More runs would not change the outcome.
     #[serde(skip)]
     pub is_settled: bool,
+}
+
+impl Gate {
+    /// The first few reasons. A port that is slower everywhere has one for each kernel.
+    pub fn main_reasons(&self) -> Vec<String> {
+        const SHOWN: usize = 3;
+        let (shown, rest) = self.reasons.split_at(SHOWN.min(self.reasons.len()));
+        let more = match rest {
+            [] => None,
+            [last] => Some(last.clone()),
+            _ => Some(format!("{} more checks did not pass; `--format json` has all", rest.len())),
+        };
+        shown.iter().cloned().chain(more).collect()
+    }
 }
 
 /// What one check found.
@@ -72,6 +86,7 @@ pub fn judge(
     let is_final = |check: &Check| matches!(check, Check::Over(_) | Check::Refused(_));
     let is_settled = checks.iter().any(is_final)
         || checks.iter().all(|check| matches!(check, Check::Within { is_certain: true }));
+    checks.sort_by_key(|check| (!matches!(check, Check::Over(_)), !is_final(check)));
     let mut gate = Gate { outcome: Outcome::Passed, reasons: Vec::new(), is_settled };
     for check in checks {
         let (outcome, reason) = match check {

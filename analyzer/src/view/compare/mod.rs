@@ -25,7 +25,9 @@ pub fn document(comparison: &Comparison, variants: &[Variant]) -> Document {
         if gate.outcome == Outcome::Passed {
             document.sentence("The gate passes.");
         }
-        gate.reasons.iter().for_each(|reason| _ = document.sentence(format!("Gate: {reason}.")));
+        for reason in gate.main_reasons() {
+            document.sentence(format!("Gate: {reason}."));
+        }
     }
     for warning in &comparison.warnings {
         document.warning(&warning.message);
