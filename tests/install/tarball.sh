@@ -34,7 +34,7 @@ done
 
 # shellcheck disable=SC2016 # the inner shells expand them
 {
-    expect "bash completes" --fail-above "$(bash -c 'source "$0/bash-completion/completions/gpucollect"
+    expect "bash completes" "--fail-above --fail-kernel-above" "$(bash -c 'source "$0/bash-completion/completions/gpucollect"
         COMP_WORDS=(gpucollect compare --fail) COMP_CWORD=2
         _gpucollect gpucollect --fail compare; echo "${COMPREPLY[*]}"' "$prefix/share")"
     expect "fish completes" "--fail-above*" \
