@@ -165,3 +165,14 @@ fn every_repeat_gets_the_same_standard_input() {
         assert_eq!(launches, [6; 3], "{folder}");
     }
 }
+
+#[test]
+fn two_pipes_are_two_repeats() {
+    let script = format!(
+        "table() {{ echo {TIMES}; echo step,1,$1; }}
+         $0 compare a=<(table 100) a=<(table 101) b=<(table 200) $@"
+    );
+    let mut shell = std::process::Command::new("bash");
+    shell.args(["-c", &script]).arg(gpucollect().get_program());
+    assert_eq!(json_of(&mut shell)["variants"][0]["repeats"], 2);
+}

@@ -93,13 +93,16 @@ fn label_and_path(argument: &OsStr) -> Result<(String, &Path)> {
 
 fn summarize(paths: &[&Path], request: &Request, outputs: &[&Path]) -> Result<Vec<Summary>> {
     let (mut runs, mut sources) = (Vec::<Summary>::new(), Vec::<&Path>::new());
+    let mut seen = Vec::new();
     for &path in paths {
         let name = path.display();
-        let is_same = |other: &&Path| other.canonicalize().ok() == path.canonicalize().ok();
+        // A pipe has no canonical path.
+        let file = path.canonicalize().unwrap_or_else(|_| path.into());
         ensure!(
-            !sources.iter().any(is_same),
+            !seen.contains(&file),
             "{name} is given twice for one label; repeats must be separate runs"
         );
+        seen.push(file);
         for run in repeats(path, request, outputs)? {
             // One run counted twice would pass for a measurement without noise.
             if let Some(twin) = runs.iter().position(|earlier| run.is_copy_of(earlier)) {
