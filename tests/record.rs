@@ -5,9 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use gpucollect_format::definition::{Definition, definitions};
+use gpucollect_format::definition::Definition;
 use gpucollect_format::event::Event;
-use gpucollect_format::reader::{Block, Reader};
 use harness::compiler::*;
 use harness::*;
 
@@ -44,7 +43,7 @@ fn record_ends_as_the_program_did_and_leaves_a_trace_that_needs_no_binary() {
         Some(libc::SIGKILL)
     );
     std::fs::remove_file(sandbox.path("host")).unwrap();
-    let report = json_of(gpucollect().args(["report", "--job", "all"]).arg(sandbox.path("run")));
+    let report = sum_of_jobs(sandbox.path("run"));
     assert_eq!(kernel(&report, "launch")["launches"], 11);
     assert!(kernel(&report, "launch")["file"].as_str().unwrap().ends_with("directives.c"));
 }
@@ -166,16 +165,12 @@ fn the_start_of_the_collector_is_no_part_of_the_wall_time() {
     let sandbox = Sandbox::default();
     // Reserving a large ring takes long enough to show.
     run(record(&sandbox, &[], &["plain", "1"]).env("GPUCOLLECT_BUFFER_MB", "32"));
-    let mut reader = Reader::open(std::fs::File::open(&sandbox.traces("run")[0]).unwrap()).unwrap();
     let (mut waited_ns, mut lived_ns) = (0, 0);
-    while let Some(block) = reader.next_block(false).unwrap() {
-        let Block::Definitions(records) = block else { continue };
-        for definition in definitions(records) {
-            match definition {
-                Definition::Overhead((start_ns, end_ns)) => waited_ns = end_ns - start_ns,
-                Definition::Status(status) => lived_ns = status.time_ns,
-                _ => {}
-            }
+    for definition in definitions_in(&sandbox.traces("run")[0]) {
+        match definition {
+            Definition::Overhead((start_ns, end_ns)) => waited_ns = end_ns - start_ns,
+            Definition::Status(status) => lived_ns = status.time_ns,
+            _ => {}
         }
     }
     assert!(waited_ns > 1_000_000, "{waited_ns}");

@@ -25,9 +25,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 /// Text that neither a spreadsheet nor a terminal will run.
 pub fn inert(text: &str) -> Cow<'_, str> {
     let text = printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{text}").into()
-    } else {
-        text
-    }
+    if is_formula(&text) { format!("'{text}").into() } else { text }
+}
+
+/// Whether a spreadsheet would run it.
+pub fn is_formula(text: &str) -> bool {
+    text.trim_start().starts_with(['=', '+', '-', '@'])
 }

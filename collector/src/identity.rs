@@ -22,9 +22,7 @@ pub fn process(start_ns: u64) -> (Process, Invocation) {
         |word: &String| c_text::text(&word.as_bytes()[..word.len().min(MAX_ARGUMENT_BYTES)]);
     let process = Process {
         collector_version: env!("CARGO_PKG_VERSION").into(),
-        host: std::fs::read_to_string("/proc/sys/kernel/hostname")
-            .ok()
-            .map(|name| name.trim().into()),
+        host: launcher::host(),
         pid: std::process::id(),
         rank: rank.map(|(rank, _)| rank),
         ranks: rank.and_then(|(_, size)| size),

@@ -12,26 +12,25 @@ use gpucollect_format::definition::Definition;
 use crate::config::{self, Level};
 use crate::{guard, journal};
 
-/// Warns the first time this line is reached. The trace keeps the warning for its reader.
-macro_rules! warn_once {
-    ($($message:tt)*) => {{
+/// Calls one of the functions below the first time this line is reached.
+macro_rules! log_once {
+    ($log:ident, $($message:tt)*) => {{
         use std::sync::atomic::{AtomicBool, Ordering};
         static GIVEN: AtomicBool = AtomicBool::new(false);
         if !GIVEN.load(Ordering::Relaxed) && !GIVEN.swap(true, Ordering::Relaxed) {
-            $crate::log::warn(format_args!($($message)*));
+            $crate::log::$log(format_args!($($message)*));
         }
     }};
 }
 
+/// Warns the first time this line is reached. The trace keeps the warning for its reader.
+macro_rules! warn_once {
+    ($($message:tt)*) => { log_once!(warn, $($message)*) };
+}
+
 /// Like `warn_once`, for trouble that costs no event and so does not keep a gate from judging.
 macro_rules! notice_once {
-    ($($message:tt)*) => {{
-        use std::sync::atomic::{AtomicBool, Ordering};
-        static GIVEN: AtomicBool = AtomicBool::new(false);
-        if !GIVEN.swap(true, Ordering::Relaxed) {
-            $crate::log::notice(format_args!($($message)*));
-        }
-    }};
+    ($($message:tt)*) => { log_once!(notice, $($message)*) };
 }
 
 macro_rules! info {

@@ -3,8 +3,7 @@
 use std::io::{Read, Write};
 
 use gpucollect_format::block::Blocks;
-use gpucollect_format::definition::{Definition, Process, definitions};
-use gpucollect_format::reader::{Block, Reader};
+use gpucollect_format::definition::{Definition, Process};
 use harness::*;
 
 use crate::{TIMES, assert_ends, command, preloaded_steps, with_steps};
@@ -49,13 +48,7 @@ fn a_trace_keeps_only_the_harmless_parts_of_the_command_line() {
     assert_eq!(report(sandbox.path("run"))["process_list"][0]["command"], json!(kept));
     assert!(!outputs(&sandbox, "run").contains(SECRET));
 
-    let mut reader = Reader::open(std::fs::File::open(&sandbox.traces("run")[0]).unwrap()).unwrap();
-    let mut stored = String::new();
-    while let Some(block) = reader.next_block(false).unwrap() {
-        if let Block::Definitions(records) = block {
-            stored.extend(definitions(records).map(|definition| format!("{definition:?}")));
-        }
-    }
+    let stored = format!("{:?}", definitions_in(&sandbox.traces("run")[0]));
     assert!(stored.contains("--token=") && !stored.contains(SECRET), "{stored}");
 
     succeed(preloaded_steps(&sandbox, "whole", ARGUMENTS).env("GPUCOLLECT_ARGUMENTS", "all"));

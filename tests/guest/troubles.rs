@@ -37,10 +37,6 @@ fn ran_on(output: &Output) -> String {
     stderr(output)
 }
 
-fn sum_of_jobs(host: &Host, folder: &str) -> Value {
-    json_of(gpucollect().args(["report", "--job", "all"]).arg(host.sandbox.path(folder)))
-}
-
 /// How many events a run of this many launches has when nothing is lost.
 fn events_of(model: &'static Model, launches: u64) -> u64 {
     let host = Host::of(model);
@@ -74,7 +70,12 @@ pub fn meet_each(model: &'static Model) {
     let no_shared_memory = "mount -t tmpfs -o ro none /dev/shm";
     assert_one_warning(&confined(&host, no_shared_memory, 10, ":"), "/dev/shm");
     assert_one_warning(&confined(&host, "export GPUCOLLECT_BUFFER_MB=lots", 10, ":"), "BUFFER_MB");
-    assert_whole(&sum_of_jobs(&host, "run"), 2, 20, "no /dev/shm, and a nonsense setting");
+    assert_whole(
+        &sum_of_jobs(host.sandbox.path("run")),
+        2,
+        20,
+        "no /dev/shm, and a nonsense setting",
+    );
 }
 
 #[test]
@@ -119,7 +120,7 @@ fn each_nonsense_setting_gets_one_warning_unless_warnings_are_off() {
         let output = run(host.preloaded("plain", 10).env(format!("GPUCOLLECT_{name}"), value));
         assert_one_warning(&ran_on(&output), value);
     }
-    assert_whole(&sum_of_jobs(&host, "plain"), 6, 60, "nonsense");
+    assert_whole(&sum_of_jobs(host.sandbox.path("plain")), 6, 60, "nonsense");
     let silenced = [("GPUCOLLECT_LOG", "off"), ("GPUCOLLECT_OUTPUT", "/proc/none")];
     assert_eq!(ran_on(&run(host.preloaded("plain", 10).envs(silenced))), "");
 }

@@ -96,6 +96,10 @@ pub fn report(run: impl AsRef<OsStr>) -> Value {
     json_of(gpucollect().arg("report").arg(run))
 }
 
+pub fn sum_of_jobs(run: impl AsRef<OsStr>) -> Value {
+    json_of(gpucollect().args(["report", "--job", "all"]).arg(run))
+}
+
 /// The one kernel of a report whose `name` or `raw_name` contains `part`.
 pub fn kernel<'a>(report: &'a Value, part: &str) -> &'a Value {
     let named = |kernel: &&Value| {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use gpucollect_format::definition::{Definition, definitions};
 use gpucollect_format::event::{Event, records};
 use gpucollect_format::reader::{Block, Reader};
 use gpucollect_format::vocabulary::CallKind;
@@ -75,6 +76,17 @@ pub fn events(trace: &Path) -> Vec<Event> {
         }
     }
     events
+}
+
+pub fn definitions_in(trace: &Path) -> Vec<Definition> {
+    let mut reader = Reader::open(File::open(trace).unwrap()).unwrap();
+    let mut all = Vec::new();
+    while let Some(block) = reader.next_block(false).unwrap() {
+        if let Block::Definitions(records) = block {
+            all.extend(definitions(records));
+        }
+    }
+    all
 }
 
 /// Asserts that each launch lies between the call that asked for it and the end of the last wait,

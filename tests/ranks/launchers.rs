@@ -134,7 +134,7 @@ fn two_steps_of_slurm_are_two_jobs() {
 fn a_program_run_again_is_another_job_unless_one_recording_ran_it() {
     let sandbox = Sandbox::default();
     let program = build(&sandbox, false);
-    let jobs = |run| column(&sum_of_jobs(&sandbox.path(run))["jobs"], "processes");
+    let jobs = |run| column(&sum_of_jobs(sandbox.path(run))["jobs"], "processes");
     for _ in 0..2 {
         succeed(&mut sandbox.preloaded(&program, "preloaded"));
         succeed(record(&sandbox.path("recorded")).args(["sh", "-c", "$0 && $0"]).arg(&program));

@@ -111,10 +111,6 @@ fn assert_refused(command: &mut Command, part: &str) {
     assert!(output.status.code() == Some(2) && last.contains(part), "{}: {error}", output.status);
 }
 
-fn sum_of_jobs(run: &Path) -> Value {
-    json_of(&mut command("report --job all", [run]))
-}
-
 /// The text report with its lines joined, as wrapping may break them anywhere.
 fn prose(run: &Path) -> String {
     stdout(&succeed(&mut command("report", [run]))).split_whitespace().collect::<Vec<_>>().join(" ")

@@ -1,6 +1,5 @@
 //! From summaries to the plain values that commands print.
 
-mod by_name;
 pub mod compare;
 pub mod divergence;
 pub mod findings;

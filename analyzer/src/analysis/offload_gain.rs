@@ -179,7 +179,8 @@ fn whole(ns: f64) -> u64 {
 }
 
 fn total(summary: &Summary, gains: Vec<&RegionGain>, shared: Option<Copies>) -> Offload {
-    let per_run = |ns: f64| summary.averaging().apply(whole(ns)) as f64;
+    let averaging = summary.averaging();
+    let per_run = |ns: f64| averaging.apply(whole(ns)) as f64;
     let copies = shared.unwrap_or_default();
     let regions_ns =
         per_run(gains.iter().map(|gain| gain.cpu_ns as f64).sum::<f64>() + copies.cpu_ns);

@@ -17,9 +17,9 @@ use super::series::{Recorded, Series};
 use super::window::nanoseconds;
 use crate::analysis::compare::stopping::{self, FEWEST_ROUNDS, MOST_ROUNDS, RISK_OF_A_LOOK};
 use crate::analysis::compare::{Comparison, RISK, Variant};
-use crate::import::{Run, repeats};
+use crate::import::repeats;
 use crate::launch::{self, Input, limited};
-use crate::summary::{Request, Summary};
+use crate::summary::{Request, Summary, Window};
 use crate::trace::{Exit, Harm, describe_exit};
 use crate::units::{counted, duration};
 
@@ -57,7 +57,7 @@ struct Contender {
 
 struct Bench<'a> {
     args: &'a Args,
-    request: Request,
+    window: Window,
     input: Input,
 }
 
@@ -82,11 +82,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let scratch = args.traces.is_none().then(scratch).transpose()?;
     let folder = scratch.as_ref().map(|scratch| scratch.path()).or(args.traces.as_deref());
     let mut contenders = contenders(&args.variants, folder.unwrap_or(Path::new(".")))?;
-    let (request, input) =
-        (Request::whole(args.options.window.window()?), Input::replayed(Input::Empty)?);
+    let (window, input) = (args.options.window.window()?, Input::replayed(Input::Empty)?);
     limited::catch_interrupts();
     let Some((variants, comparison)) =
-        (Bench { args: &args, request, input }).measure(&mut contenders)?
+        (Bench { args: &args, window, input }).measure(&mut contenders)?
     else {
         output::inform("interrupted");
         return Ok(super::INTERRUPTED.into());
@@ -217,7 +216,7 @@ impl Bench<'_> {
         let summarize = || {
             ensure!(ended.exit() == Exit::Status(0), "{label} {}", describe_exit(ended.exit()));
             ensure!(!traces.is_empty(), "{label} left no trace; `gpucollect doctor APP` says why");
-            let run = self.request.latest(&Run::open_each_folder(&folder)?, label)?;
+            let run = Request::sum_of(&folder, self.window.clone(), label)?;
             for problem in run.problems() {
                 match problem.harm() {
                     Harm::Run => bail!("{label} cannot be judged: {problem}"),

@@ -99,7 +99,7 @@ fn collect(args: &Args, profiler: Profiler) -> Result<ExitCode> {
                 return Ok(super::INTERRUPTED.into());
             }
             output::warn(&format!("{name} did not finish ({})", ended.status));
-            return Ok(launch::end_like(ended.status));
+            return Ok(launch::end_like(&ended));
         }
     }
     output::inform(&format!("next: gpucollect report {folder}"));

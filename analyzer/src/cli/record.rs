@@ -36,9 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let folder = args.output.clone().unwrap_or_else(launch::default_folder);
     let mut series = Series::new();
     let Some(times) = args.repeat else {
-        return Ok(launch::end_like(
-            record(&args, &folder, &mut series, &mut Input::Inherited)?.status,
-        ));
+        return Ok(launch::end_like(&record(&args, &folder, &mut series, &mut Input::Inherited)?));
     };
     ensure!(
         launcher::rank().is_none(),
@@ -55,7 +53,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let _ = std::fs::remove_dir(&repeat);
         let ended = ended?;
         if !ended.status.success() || ended.interrupted {
-            return Ok(launch::end_like(ended.status));
+            return Ok(launch::end_like(&ended));
         }
     }
     tell_of_earlier(&folder, earlier, ["earlier repeat", "earlier repeats"]);

@@ -127,8 +127,7 @@ pub fn repeats(path: &Path, request: &Request, outputs: &[&Path]) -> Result<Vec<
     let mut runs = request.repeats(&folders, &name)?;
     let warm_up = repeats::warm_up_folder(path);
     if warm_up.is_dir() && runs.iter().any(|run| run.provenance().series().is_some()) {
-        let hashed = Request::whole(request.window.clone())
-            .latest(&Run::open_each_folder(&warm_up)?, &name)?;
+        let hashed = Request::sum_of(&warm_up, request.window.clone(), &name)?;
         let own =
             runs.iter_mut().filter(|run| run.provenance().series() == hashed.provenance().series());
         own.for_each(|run| run.take_proof_from(&hashed));

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::import::Run;
 use crate::summary::{ProcessRow, jobs, process_problems};
-use crate::trace::{Catalog, DeviceId, DeviceProperties, Event, Process, Span, Time, Warning};
+use crate::trace::{Catalog, DeviceId, DeviceProperties, Event, Process, Time, Warning};
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -34,8 +34,6 @@ pub struct Member {
     pub has_correlated_calls: bool,
     /// As `report` names it.
     pub job: Option<String>,
-    lifetime: Option<Span>,
-    file: String,
     first_ns: Option<u64>,
     /// Added to its clock, this gives the time since the run began.
     shift_ns: i128,
@@ -74,10 +72,9 @@ impl Survey {
             }
             Event::Call(call) => member.has_correlated_calls |= call.track.correlation.is_some(),
             Event::ProcessEnd(end) => {
-                self.ends.push(ProcessRow::ended(member.process.clone(), end));
-                member.file = end.file.clone();
-                member.process.epoch_unix_ns = member.process.epoch_unix_ns.or(end.epoch_unix_ns);
-                member.lifetime = end.lifetime;
+                let row = ProcessRow::ended(member.process.clone(), end);
+                member.process.epoch_unix_ns = row.process.epoch_unix_ns;
+                self.ends.push(row);
                 span = end.own_lifetime();
             }
             _ => {}
@@ -106,11 +103,7 @@ impl Survey {
     }
 
     fn name_jobs(&mut self) {
-        let jobs = jobs::tell_apart(self.processes.iter().map(|it| jobs::Found {
-            process: &it.process,
-            lifetime: it.lifetime,
-            source: (0, &it.file),
-        }));
+        let jobs = jobs::among(&self.ends);
         self.several_jobs = (jobs.len() > 1).then(|| jobs::names(&jobs));
         for job in jobs {
             job.members.iter().for_each(|&at| self.processes[at].job = Some(job.name.clone()));

@@ -78,7 +78,8 @@ impl Binary {
     }
 }
 
-fn architecture(name: &str) -> Option<u32> {
+/// 90 for `sm_90a`.
+pub fn architecture(name: &str) -> Option<u32> {
     name.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic).parse().ok()
 }
 

@@ -81,9 +81,10 @@ pub fn run_to_end(command: &mut Command) -> io::Result<Ended> {
 }
 
 /// The program's exit code, or death by the signal that it died of.
-pub fn end_like(status: ExitStatus) -> ExitCode {
-    let Some(signal) = status.signal() else {
-        return ExitCode::from(status.code().unwrap_or(1) as u8);
+pub fn end_like(ended: &Ended) -> ExitCode {
+    let signal = match ended.exit() {
+        Exit::Status(status) => return status.into(),
+        Exit::Signal(signal) => i32::from(signal),
     };
     // SAFETY: these only change this process, which is about to end. Its core would hide the program's.
     unsafe {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gpucollect_format::launcher::is_recording;
 
-use super::process::unix_lifetime;
+use super::process::{ProcessRow, unix_lifetime};
 use crate::import::ROCPROF_TOOL;
 use crate::trace::{Process, Span};
 
@@ -77,6 +77,15 @@ struct Draft<'a> {
     end_ns: u64,
     /// The members from here on came after all the earlier ones had ended.
     after_pause: usize,
+}
+
+/// Of processes that are known only by the names of their files.
+pub fn among(rows: &[ProcessRow]) -> Vec<Job> {
+    tell_apart(rows.iter().map(|row| Found {
+        process: &row.process,
+        lifetime: row.lifetime,
+        source: (0, &row.file),
+    }))
 }
 
 /// By start.

@@ -136,11 +136,7 @@ impl Summary {
 
     /// By start. Their members are indices into `processes`.
     pub fn jobs(&self) -> Vec<Job> {
-        jobs::tell_apart(self.processes.iter().map(|row| jobs::Found {
-            process: &row.process,
-            lifetime: row.lifetime,
-            source: (0, &row.file),
-        }))
+        jobs::among(&self.processes)
     }
 
     /// What any process could see.
@@ -175,19 +171,23 @@ impl Summary {
     /// The transfers of these kinds together; `None` if there are none and the source is blind
     /// to them.
     pub fn transfers_of(&self, kinds: &[TransferKind]) -> Option<TransferStats> {
-        let observed = self.observed();
-        let mut seen = kinds.iter().any(|kind| match kind {
-            TransferKind::HostToDevice => observed.host_to_device,
-            TransferKind::DeviceToHost => observed.device_to_host,
-            TransferKind::DeviceToDevice => observed.device_to_device,
-            _ => false,
-        });
+        let mut seen = self.observes_any(kinds);
         let mut together = TransferStats::default();
         for (_, stats) in self.transfers.iter().filter(|(key, _)| kinds.contains(&key.kind)) {
             together.merge(stats.clone());
             seen = true;
         }
         seen.then_some(together)
+    }
+
+    fn observes_any(&self, kinds: &[TransferKind]) -> bool {
+        let observed = self.observed();
+        kinds.iter().any(|kind| match kind {
+            TransferKind::HostToDevice => observed.host_to_device,
+            TransferKind::DeviceToHost => observed.device_to_host,
+            TransferKind::DeviceToDevice => observed.device_to_device,
+            _ => false,
+        })
     }
 
     /// Every transfer that moves data to, from or between devices.
@@ -197,11 +197,9 @@ impl Summary {
 
     /// The time of `copies`, without merging their histograms.
     fn copy_ns(&self) -> Option<u64> {
-        let Observed { host_to_device, device_to_host, device_to_device, .. } = self.observed();
         let copies = self.transfers.iter().filter(|(key, _)| COPY_KINDS.contains(&key.kind));
         let copies = Durations::totals_only(copies.map(|(_, stats)| &stats.durations));
-        let is_seen = copies.count > 0 || host_to_device || device_to_host || device_to_device;
-        copies.total_ns().filter(|_| is_seen)
+        copies.total_ns().filter(|_| copies.count > 0 || self.observes_any(&COPY_KINDS))
     }
 
     /// The longest of processes that ran side by side, summed over those that ran in turn.

@@ -35,7 +35,8 @@ pub struct ProcessRow {
 
 impl ProcessRow {
     /// With none of its events.
-    pub fn ended(process: Process, end: &ProcessEnd) -> Self {
+    pub fn ended(mut process: Process, end: &ProcessEnd) -> Self {
+        process.epoch_unix_ns = process.epoch_unix_ns.or(end.epoch_unix_ns);
         let &ProcessEnd { lifetime, dropped, discarded, incomplete, exit, observed, .. } = end;
         let file = end.file.clone();
         Self {

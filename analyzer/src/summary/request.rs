@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
@@ -43,8 +44,9 @@ struct Candidate {
 
 impl Request {
     /// The sum of all that one command left in a folder.
-    pub fn whole(window: Window) -> Self {
-        Self { window, job: Some(JobChoice::All), ..Self::default() }
+    pub fn sum_of(folder: &Path, window: Window, name: &str) -> Result<Summary> {
+        let request = Self { window, job: Some(JobChoice::All), ..Self::default() };
+        request.latest(&Run::open_each_folder(folder)?, name)
     }
 
     /// The repeats in the folders of one `RUN`, the oldest first. Errors call it `name`.
@@ -241,7 +243,7 @@ impl<'a> Folder<'a> {
         let members =
             job.map_or_else(|| (0..origins.len()).collect(), |job| self.jobs[job].members.clone());
         let first = members.first().map(|&member| &origins[member]);
-        let file = first.map(|origin| std::path::Path::new(&origin.file));
+        let file = first.map(|origin| Path::new(&origin.file));
         let is_imported = first.is_some_and(|origin| origin.process.trace_id.is_none());
         let place = match file {
             Some(file) if is_one_of_several => file.parent().and_then(|folder| folder.file_name()),

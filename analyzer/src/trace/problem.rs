@@ -1,7 +1,7 @@
 //! Everything that can be wrong with a run: what it is called, and which figures it spoils.
 //!
-//! Commands never look for a particular problem. They match on its `Harm`, so a new variant here
-//! reaches all of them once `Problem::harm` has an arm for it.
+//! Commands decide by a problem's `Harm`, so a new variant here reaches all of them once
+//! `Problem::harm` has an arm for it.
 
 use std::fmt;
 use std::path::Path;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use gpucollect_format::tuning::{Entry, Tunable, TuningFile, VERSION};
 use tempfile::TempDir;
 
-use crate::import::{Run, native};
+use crate::import::native;
 use crate::launch;
 use crate::launch::limited::{self, End};
 use crate::summary::{Request, Summary, Window};
@@ -108,8 +108,7 @@ impl<'a> Runner<'a> {
         if let Some(failure) = self.check()? {
             return Ok(failure);
         }
-        let whole = Request::whole(Window::default());
-        Ok(Outcome::Ran(Box::new(whole.latest(&Run::open_each_folder(&traces)?, "the trial")?)))
+        Ok(Outcome::Ran(Box::new(Request::sum_of(&traces, Window::default(), "the trial")?)))
     }
 
     fn check(&self) -> Result<Option<Outcome>> {

@@ -85,6 +85,11 @@ impl Variables<'_> {
     }
 }
 
+/// The name of this node.
+pub fn host() -> Option<String> {
+    Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,7 +9,6 @@ use super::measures::Measure;
 use super::member::Member;
 use super::rows::Row;
 use super::variant::Variant;
-
 use crate::names::shorten;
 use crate::summary::{Mismatch, Setup};
 use crate::trace::{Harm, Model, Placement, Problem, Timing};
@@ -119,7 +118,7 @@ fn ever(variant: &Variant, test: fn(&Setup) -> bool) -> bool {
 /// A window that is set by the clock holds more of a fast run than of a slow one.
 pub fn time_window(pair: [&Variant; 2]) -> Option<String> {
     let window = &pair[0].runs[0].window;
-    let [before, after] = pair.map(|of| of.mean(|run| run.totals().launches).unwrap_or(0));
+    let [before, after] = pair.map(|of| of.mean_total(|totals| totals.launches).unwrap_or(0));
     let [baseline, label] = pair.map(|of| &of.label);
     ((window.since_ns.is_some() || window.until_ns.is_some()) && before != after).then(|| {
         let (after, before) = (counted(after, "launch", "launches"), count(before));

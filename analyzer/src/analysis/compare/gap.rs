@@ -26,8 +26,7 @@ impl Basis {
 
     /// One for each run.
     pub fn times_ns(self, variant: &Variant) -> Option<Vec<u64>> {
-        let times: Vec<_> =
-            variant.totals.iter().map(|of| self.time_ns(of)).collect::<Option<_>>()?;
+        let times = variant.each_total(|of| self.time_ns(of))?;
         Some(if self == Self::Wall { times } else { variant.per_rank(&times) })
     }
 
@@ -72,8 +71,7 @@ impl Breakdown {
     fn of_device(variant: &Variant, with_transfers: bool) -> Self {
         let mut parts = Self::default();
         let per_rank = |time: fn(&RunTotals) -> Option<u64>| {
-            let sums: Vec<_> = variant.totals.iter().map(time).collect::<Option<_>>()?;
-            Some(signed(mean(&variant.per_rank(&sums))))
+            Some(signed(mean(&variant.per_rank(&variant.each_total(time)?))))
         };
         parts.0[Activity::Kernels as usize] = per_rank(|of| of.kernel_ns);
         if with_transfers {
@@ -167,7 +165,10 @@ impl Gap {
 
 /// Part of a run, or one that failed, would pass for a fast one.
 pub fn unsound(pair: [&Variant; 2]) -> Option<String> {
-    pair.iter().find_map(|of| Some(format!("in {}, {}", of.label, of.worst_problem(Harm::Run)?)))
+    pair.iter().find_map(|of| {
+        let worst = of.problems.first().filter(|worst| worst.harm() == Harm::Run)?;
+        Some(format!("in {}, {worst}", of.label))
+    })
 }
 
 /// A run that `--until` ends takes as long as the window, however slow it is.

@@ -15,6 +15,8 @@ mod story;
 mod tests;
 mod variant;
 
+use indexmap::IndexMap;
+
 pub use causes::listed;
 pub use fairness::Warning;
 pub use gap::{Basis, Breakdown, Gap};
@@ -25,7 +27,6 @@ pub use rows::Row;
 pub use story::STEADY_FACTOR;
 pub use variant::{Variant, mean};
 
-use super::by_name::ByName;
 use super::findings::{self, Finding};
 use super::matching::{self, Group, Pins};
 use super::roofline::VariantRoofline;
@@ -42,12 +43,12 @@ pub struct Comparison {
     schema: u32,
     pub baseline: String,
     /// A few sentences for each variant but the baseline.
-    pub summary: ByName<String>,
+    pub summary: IndexMap<String, String>,
     pub warnings: Vec<Warning>,
     pub variants: Vec<Overview>,
     /// By time lost.
     pub kernels: Vec<Row>,
-    pub gaps: ByName<Gap>,
+    pub gaps: IndexMap<String, Gap>,
     /// By saving.
     pub findings: Vec<VariantFinding>,
     /// Of the variants whose FLOPs and bytes are known.
@@ -97,11 +98,11 @@ pub fn compare(variants: &[Variant], groups: Vec<Group>, risk: f64) -> Compariso
     let mut comparison = Comparison {
         schema: 1,
         baseline: baseline.label.clone(),
-        summary: ByName(Vec::new()),
+        summary: IndexMap::new(),
         warnings: fairness::warnings(variants, &kernels),
         variants: variants.iter().map(Variant::overview).collect(),
         kernels,
-        gaps: ByName(gaps.collect()),
+        gaps: gaps.collect(),
         findings,
         rooflines: Vec::new(),
         gate: None,

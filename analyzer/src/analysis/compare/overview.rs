@@ -53,10 +53,7 @@ pub struct TransferSite {
 
 impl Variant {
     pub fn overview(&self) -> Overview {
-        let all = &self.totals;
-        let mean_of = |value: fn(&RunTotals) -> Option<u64>| {
-            all.iter().map(value).collect::<Option<Vec<_>>>().as_deref().map(mean)
-        };
+        let mean_of = |total| self.mean_total(total);
         let (wall_ns, device_busy_ns) = (mean_of(|of| of.wall_ns), mean_of(|of| of.device_busy_ns));
         let direction = |kind| self.traffic(|run| run.transfers_of(&[kind]));
         Overview {

@@ -1,7 +1,9 @@
 //! The opening sentences: how much slower or faster, where the gap is, and what to do about it.
 
+use indexmap::IndexMap;
+
 use super::causes::{Contest, listed};
-use super::{ByName, Comparison, Gap, Overview};
+use super::{Comparison, Gap, Overview};
 use crate::stats::{NEGLIGIBLE, SINGLE_RUN_NOISE, Verdict};
 use crate::summary::Activity;
 use crate::units::{Unit, duration, ratio, share};
@@ -15,14 +17,14 @@ const OFFSET_SHARE: f64 = 0.1;
 /// The ratio without one-off costs is given when it differs by this factor.
 pub const STEADY_FACTOR: f64 = 1.15;
 
-pub fn tell(comparison: &Comparison) -> ByName<String> {
+pub fn tell(comparison: &Comparison) -> IndexMap<String, String> {
     let baseline = &comparison.variants[0];
     let stories =
         comparison.variants[1..].iter().zip(comparison.gaps.values()).map(|(variant, gap)| {
             let story = Story { comparison, baseline, variant, gap };
             (variant.label.clone(), story.sentences().join(" "))
         });
-    ByName(stories.collect())
+    stories.collect()
 }
 
 struct Story<'a> {

@@ -37,7 +37,7 @@ fn gated([baseline, other]: [Vec<Summary>; 2], limits: Limits, risk: f64) -> Com
 }
 
 fn story(baseline: Summary, other: Summary) -> String {
-    compared(vec![baseline], vec![other]).summary.0.remove(0).1
+    compared(vec![baseline], vec![other]).summary[0].clone()
 }
 
 /// Runs whose launches share a speed, drawn once for the run and once for each kernel in it, so

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analysis::matching::Subject;
 use crate::summary::{KernelStats, Merge, RunTotals, Summary};
-use crate::trace::{Harm, Kernel, Warning};
+use crate::trace::{Kernel, Warning};
 
 /// A first launch is warm-up when it takes this many times as long as the others do on average.
 const WARM_UP_FACTOR: u64 = 2;
@@ -59,9 +59,13 @@ impl Variant {
         self.ranks[self.typical]
     }
 
-    /// Its worst problem, if that spoils a figure which `harm` or anything worse spoils.
-    pub fn worst_problem(&self, harm: Harm) -> Option<&Warning> {
-        self.problems.first().filter(|worst| worst.harm() <= harm)
+    /// One of the totals for each run, if every run has it.
+    pub fn each_total(&self, total: impl Fn(&RunTotals) -> Option<u64>) -> Option<Vec<u64>> {
+        self.totals.iter().map(total).collect()
+    }
+
+    pub fn mean_total(&self, total: fn(&RunTotals) -> Option<u64>) -> Option<u64> {
+        self.each_total(total).as_deref().map(mean)
     }
 
     /// Each run's sum over its ranks, as the mean of a rank.

@@ -87,6 +87,7 @@ pub fn of(summary: &Summary) -> Vec<Finding> {
         if finding.saving_ns.is_some_and(is_vague) {
             (finding.saving_ns, finding.saving_is_bound) = (None, false);
         }
+        finding.variable = finding.variables.first().cloned();
         finding.message = format!("{}. {}.", finding.what, finding.remedy());
     }
     findings.sort_by_key(|finding| (Reverse(finding.saving_ns), finding.kind));
@@ -200,7 +201,7 @@ impl<'a> Run<'a> {
             evidence: String::new(),
             fix: String::new(),
             suspected: false,
-            variable: site.name.clone(),
+            variable: None,
             variables: site.name.iter().cloned().collect(),
             model,
             location: readable_location(&site.location),
@@ -211,7 +212,6 @@ impl<'a> Run<'a> {
         let site = Subject::Kernel(kernel.clone()).site();
         Finding {
             kernel: site.name.clone(),
-            variable: None,
             variables: Vec::new(),
             ..self.finding_at(kind, &site, summed_ns)
         }

@@ -74,7 +74,6 @@ pub fn find(run: &Run) -> Option<Finding> {
             Unit::BytesPerSecond.format(rate * 1e9),
         ),
         fix: fixes::batch_copies(finding.model).into(),
-        variable: variables.first().cloned(),
         variables,
         ..finding
     })

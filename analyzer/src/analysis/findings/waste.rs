@@ -155,8 +155,8 @@ impl Case<'_> {
                 fixes::allocate_once(finding.model),
             ),
         };
-        let (variable, evidence) = (variables.first().cloned(), self.evidence(run, suspected));
-        Some(Finding { what, evidence, fix: fix.into(), suspected, variable, variables, ..finding })
+        let evidence = self.evidence(run, suspected);
+        Some(Finding { what, evidence, fix: fix.into(), suspected, variables, ..finding })
     }
 
     fn evidence(&self, run: &Run, suspected: bool) -> String {

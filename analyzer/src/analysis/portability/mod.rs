@@ -9,11 +9,10 @@ pub mod table;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 use serde::Serialize;
 
 pub use landscape::Landscape;
-
-use super::by_name::ByName;
 
 /// One model on one platform.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -59,9 +58,9 @@ pub struct ModelRating {
     pub application_pp_supported: Option<f64>,
     pub architectural_pp_supported: Option<f64>,
     /// 0 where it did not run.
-    pub efficiency: ByName<f64>,
+    pub efficiency: IndexMap<String, f64>,
     /// Unknown where it ran and no peak is known.
-    pub architectural_efficiency: ByName<Option<f64>>,
+    pub architectural_efficiency: IndexMap<String, Option<f64>>,
 }
 
 /// The harmonic mean, which is 0 if any efficiency is, and unknown over no platform.
@@ -166,10 +165,8 @@ impl ModelRating {
             supported_platforms: ran().count(),
             application_pp_supported: pp(ran().map(|cell| cell.0)),
             architectural_pp_supported: if_all_known(ran().map(|cell| cell.1).collect()),
-            efficiency: ByName(platforms.iter().cloned().zip(application).collect()),
-            architectural_efficiency: ByName(
-                platforms.iter().cloned().zip(architectural).collect(),
-            ),
+            efficiency: platforms.iter().cloned().zip(application).collect(),
+            architectural_efficiency: platforms.iter().cloned().zip(architectural).collect(),
         }
     }
 }

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail, ensure};
 use super::{Measurement, Portability, Rating, Selection, parts};
 use crate::analysis::compare::{self, Basis, Variant};
 use crate::analysis::matching::{Group, Pins};
-
 use crate::analysis::roofline::{self, Point, Statement};
 use crate::hardware::gpus::Gpus;
 use crate::names;

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::hardware::gpus::Gpu;
 use crate::hardware::occupancy;
+use crate::hardware::sass;
 use crate::trace::Resources;
 
 /// Taken where a source does not say; neither limits occupancy.
@@ -57,8 +58,7 @@ pub fn unseen_steps(source: &Gpu, target: &Gpu) -> f64 {
 
 /// Of NVIDIA's, counted from Kepler.
 fn generation(gpu: &Gpu) -> Option<u32> {
-    let version = gpu.arch.as_deref()?.strip_prefix("sm_")?.trim_end_matches(char::is_alphabetic);
-    Some(match version.parse::<u32>().ok()? / 10 {
+    Some(match sass::architecture(gpu.arch.as_deref()?)? / 10 {
         ..=3 => 0,
         major @ 4..=9 => major - 4,
         10..=12 => 6,

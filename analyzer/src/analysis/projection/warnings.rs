@@ -1,7 +1,6 @@
 //! Reasons to distrust a projection.
 
 use super::{Method, Request, Target, ran_on_cpu};
-
 use crate::analysis::roofline::{self, Subject};
 use crate::hardware::gpus::Gpu;
 use crate::summary::Summary;

@@ -85,19 +85,19 @@ pub struct KernelBalance {
 }
 
 impl Ranks {
-    /// `None` unless the run is one job of several ranks.
+    /// `None` unless the run has several ranks.
     pub fn of(summary: &Summary) -> Option<Self> {
         let by_rank = summary.processes.chunk_by(|one, next| one.process.rank == next.process.rank);
         let list: Vec<_> = by_rank.filter_map(RankRow::of).collect();
         let expected = summary.processes.iter().filter_map(|row| row.process.ranks).max();
-        let end = u64::from(expected.unwrap_or(0)).max(u64::from(list.last()?.rank) + 1);
-        if end == 1 {
+        let missing = summary.missing_ranks();
+        if list.len() < 2 && missing.is_empty() {
             return None;
         }
         Some(Self {
             expected,
             traced: list.len(),
-            missing: summary.missing_ranks(),
+            missing,
             balance: Balance::of(&list, summary),
             list,
         })

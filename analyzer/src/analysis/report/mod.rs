@@ -47,7 +47,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// `None` unless FLOPs and bytes are known.
     pub roofline: Option<Roofline>,
-    /// `None` unless it is one job of several ranks.
+    /// `None` unless it has several ranks.
     pub ranks: Option<Ranks>,
     pub jobs: Vec<JobRow>,
     pub process_list: Vec<ProcessLine>,

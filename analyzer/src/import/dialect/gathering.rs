@@ -44,7 +44,7 @@ impl<'a> Gathering<'a> {
                 continue;
             }
             let counter = match dialect.is_kernel_table() {
-                true => kernel_table::counter(heading),
+                true => Counter::of_metric(&heading.name),
                 false => Counter::named(&heading.name, &heading.unit),
             };
             let capitals = heading.name.matches(|c: char| c.is_ascii_uppercase()).count();

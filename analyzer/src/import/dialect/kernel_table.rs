@@ -5,9 +5,10 @@ use anyhow::{Result, ensure};
 use super::Field::{self, *};
 use super::entry::Entry;
 use super::{Counters, Dialect, PLAIN};
+use crate::escape::is_formula;
 use crate::import::counters::Counter;
 use crate::import::naming;
-use crate::import::table::{Column, Habit, Header, Heading, Scale, Setting, key, units};
+use crate::import::table::{Column, Habit, Header, Scale, Setting, key, units};
 use crate::trace::{
     self, FirstLaunch, Harm, Kernel, Launch, Location, Parallelism, Problem, Time, Totals,
 };
@@ -73,8 +74,7 @@ pub fn is_comparison(header: &Header) -> bool {
 /// Without the `'` that keeps a spreadsheet from running it.
 fn text<'a>(entry: &Entry<'a>, field: Field) -> Option<&'a str> {
     let text = entry.text(field)?;
-    let is_formula = |rest: &&str| rest.trim_start().starts_with(['=', '+', '-', '@']);
-    Some(text.strip_prefix('\'').filter(is_formula).unwrap_or(text))
+    Some(text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text))
 }
 
 pub fn kernel(entry: &Entry) -> Result<Kernel> {
@@ -142,10 +142,6 @@ fn flag(entry: &Entry, field: Field) -> Result<bool> {
         Some(word) if no.contains(&&*word) => Ok(false),
         _ => Ok(entry.choice(field, &[("true", true), ("false", false)])?.unwrap_or(false)),
     }
-}
-
-pub fn counter(heading: &Heading) -> Option<Counter> {
-    Counter::of_metric(&heading.name)
 }
 
 /// A unit that does not fit the counter is refused: `dram_bytes (GB/s)` holds no bytes.

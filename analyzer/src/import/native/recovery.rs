@@ -81,9 +81,8 @@ pub struct Parent {
 impl Parent {
     fn testimony(&self, index: &Index) -> Vec<Definition> {
         let Some(process) = &index.process else { return Vec::new() };
-        let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
-        let is_child =
-            process.pid == self.child_pid && process.host.as_deref() == Some(host.trim());
+        let is_child = process.pid == self.child_pid
+            && launcher::host().is_some_and(|host| process.host == Some(host));
         // Another `record` may be writing into the same folder.
         let is_of_other = |id: &String| {
             process

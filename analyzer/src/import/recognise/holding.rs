@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memchr::memmem::find;
 
-use super::{EXPORTED_HEAD, Found, Verdict, advice, file, head};
+use super::{EXPORTED_HEAD, Found, SQLITE_HEAD, Verdict, advice, file, head};
 use crate::import::format::Format;
 use crate::import::origin::Rank;
 use crate::import::source::Source;
@@ -39,7 +39,7 @@ impl Holding {
             || OWN_COLUMNS.iter().any(|column| find(first_line, column).is_some())
         {
             return Self::Other;
-        } else if head.starts_with(b"SQLite format 3\0") {
+        } else if head.starts_with(SQLITE_HEAD) {
             return Self::Profile;
         } else if find(&head[..head.len().min(64)], b"\"gpucollect_tuning\"").is_some() {
             return Self::Tuning;

@@ -24,6 +24,7 @@ use super::{kineto, native, nsys, rocprof, text};
 pub use holding::Holding;
 
 const EXPORTED_HEAD: &[u8] = br#"{"displayTimeUnit":"ns","traceEvents":["#;
+const SQLITE_HEAD: &[u8] = b"SQLite format 3\0";
 const HEAD_BYTES: u64 = 256 << 10;
 /// How far a file that merely lies in a run's folder is searched for a profile.
 const SEARCHED_BYTES: u64 = 32 << 20;
@@ -76,7 +77,7 @@ pub fn file(source: Source, found: Found) -> Result<Verdict> {
         return Ok(readable(source, Format::Summary, Origin::NATIVE));
     } else if has_extension("gpusummary") {
         bail!("not a gpucollect summary: it lacks a summary's first bytes");
-    } else if head.starts_with(b"SQLite format 3\0") {
+    } else if head.starts_with(SQLITE_HEAD) {
         return database(source);
     } else if head.starts_with(b"NVIDIA Tegra Profiler Report") {
         return Ok(Verdict::Convertible(source, Report::Systems));

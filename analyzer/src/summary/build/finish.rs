@@ -12,9 +12,7 @@ use crate::trace::{ProcessEnd, Span};
 
 impl Intake {
     pub fn finish(mut self, end: &ProcessEnd) -> Result<Summary> {
-        self.process.epoch_unix_ns = self.process.epoch_unix_ns.or(end.epoch_unix_ns);
         let mut row = ProcessRow::ended(std::mem::take(&mut self.process), end);
-
         let exposed_ns = self.sweep(&mut row, end.own_lifetime())?;
         let mut region_times = std::mem::take(&mut self.region_times).finish(&mut self.hints)?;
         for (id, durations) in &mut self.regions.values {
