@@ -1,6 +1,6 @@
-use std::fs;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
+use std::{env, fs};
 
 fn main() {
     // Runtimes keep our callbacks and the C library our exit handler, so `dlclose` must not unmap us.
@@ -8,8 +8,15 @@ fn main() {
     // Two copies in one process must not call into each other's halves.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-Bsymbolic-functions");
 
+    // These two linkers cannot add a script to their own, and it only saves time.
+    let chosen =
+        ["CARGO_ENCODED_RUSTFLAGS", "RUSTC_LINKER"].map(|it| env::var(it).unwrap_or_default());
+    if !chosen.iter().any(|it| it.contains("mold") || it.contains("gold")) {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-T,{}/load.ld", env!("CARGO_MANIFEST_DIR"));
+    }
+
     let mut hasher = DefaultHasher::new();
-    for source in ["build.rs", "src", "format/src"] {
+    for source in ["build.rs", "load.ld", "src", "format/src"] {
         println!("cargo::rerun-if-changed={source}");
         hash_code(Path::new(source), &mut hasher);
     }

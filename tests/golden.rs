@@ -5,6 +5,7 @@ use gpucollect_format::definition::Tunable;
 use gpucollect_format::definition::*;
 use gpucollect_format::event::{self, Event};
 use gpucollect_format::reader::{Block, Reader};
+use gpucollect_format::shape::Shapes;
 use gpucollect_format::tuning::{Knobs, Target};
 use gpucollect_format::vocabulary::*;
 use harness::*;
@@ -195,13 +196,18 @@ fn v1_events() -> Vec<Event> {
 
 fn decoded(trace: &str) -> (Vec<Definition>, Vec<Event>) {
     let mut reader = Reader::open(std::fs::File::open(repository().join(trace)).unwrap()).unwrap();
-    let (mut defined, mut events) = (Vec::new(), Vec::new());
+    let (mut defined, mut events, mut shapes) = (Vec::new(), Vec::new(), Shapes::default());
     while let Some(block) = reader.next_block(true).unwrap() {
         match block {
-            Block::Definitions(records) => defined.extend(definitions(records)),
-            Block::Events(piece, bytes) => {
-                events.extend(event::records(bytes, piece.previous_ns).filter_map(Event::decode))
-            }
+            Block::Definitions(records) => definitions(records).for_each(|definition| {
+                if let Definition::Shape(shape) = &definition {
+                    shapes.define(shape);
+                }
+                defined.push(definition);
+            }),
+            Block::Events(piece, bytes) => events.extend(
+                event::records(bytes, piece.previous_ns).filter_map(|it| shapes.decode(it)),
+            ),
             Block::Skipped => panic!("a block was skipped"),
         }
     }
@@ -403,6 +409,32 @@ fn samples_and_stacks_are_kept() {
                    "host_functions": [{"name": "smooth", "line": 3, "self_ns": 2_000_000}, {"name": "main", "total_ns": 2_000_000}]}),
         );
     }
+}
+
+/// It ends in a repeat of a shape that it lacks.
+#[test]
+fn repeats_read_as_the_events_that_they_stand_for() {
+    let trace = "tests/fixtures/golden/v3.gputrace";
+    let launch = |start_ns, end_ns, correlation| {
+        let (site, thread, gangs) = (Some(SiteId(0)), Some(7), Some(4));
+        Event::Launch(event::Launch {
+            start_ns,
+            end_ns,
+            correlation,
+            site,
+            thread,
+            gangs,
+            ..<_>::default()
+        })
+    };
+    assert_eq!(
+        decoded(trace).1,
+        [launch(10, 20, None), launch(30, 50, None), launch(60, 90, Some(129))]
+    );
+    assert_has(
+        &report(repository().join(trace)),
+        json!({"dropped": 1, "kernels": [{"name": "sweep", "launches": 3, "total_ns": 60, "gangs": 4}]}),
+    );
 }
 
 #[test]

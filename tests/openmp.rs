@@ -230,3 +230,22 @@ fn a_device_trace_gives_device_times_and_a_bad_one_leaves_the_hosts() {
         assert!(report["totals"]["kernel_ns"].as_u64().unwrap() >= 6_000_000);
     }
 }
+
+#[test]
+fn launches_keep_their_own_numbers_when_they_repeat_and_when_shapes_run_out() {
+    use gpucollect_format::{definition::Definition, event::Event, shape::MOST_SHAPES};
+    let sandbox = Sandbox::default();
+    let program =
+        sandbox.compile(compiler::LLVM_OFFLOAD, "tests/programs/openmp/shapes.c", "app", &[]);
+    succeed(&mut sandbox.preloaded(program, "run"));
+    let trace = &sandbox.traces("run")[0];
+    let mut counts = std::collections::HashMap::new();
+    for event in events(trace) {
+        if let Event::Launch(launch) = event {
+            *counts.entry((launch.thread, launch.trip_count)).or_insert(0) += 1;
+        }
+    }
+    assert!(counts.len() == 2400 && counts.values().all(|&count| count == 40));
+    let shapes = definitions_in(trace).into_iter().filter(|it| matches!(it, Definition::Shape(_)));
+    assert!((1000..=MOST_SHAPES as usize).contains(&shapes.count()));
+}

@@ -32,6 +32,7 @@ mod recorder;
 mod ring;
 mod scope;
 mod session;
+mod shapes;
 mod stack;
 mod table;
 mod thread_sanitizer;

@@ -5,14 +5,15 @@ use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use gpucollect_format::event::{self, Encode, EventBuffer};
-use gpucollect_format::template::Repeat;
+use gpucollect_format::event::{self, Event, EventBuffer, Shaped};
+use gpucollect_format::shape::Repeat;
 use gpucollect_format::vocabulary::CallKind;
 
 use crate::local::{Here, Local};
 use crate::ring::Lease;
 use crate::session::{self, Session};
-use crate::{callers, clock, guard, identity};
+use crate::shapes::{Key, Moment};
+use crate::{callers, clock, guard, identity, shapes};
 
 /// When the program stopped recording, or `u64::MAX`.
 pub static PAUSED_SINCE: AtomicU64 = AtomicU64::new(u64::MAX);
@@ -53,7 +54,9 @@ pub fn offloads() -> u32 {
     THREAD.here().offloads.get()
 }
 
-pub trait Recorded: Encode {
+pub trait Recorded: Shaped {
+    const MAY_REPEAT: bool = true;
+
     /// Where its stack goes, if the thread that records it is in the call that caused it.
     #[inline(always)]
     fn stack(&mut self) -> Option<&mut Option<u32>> {
@@ -102,13 +105,6 @@ impl Recorded for event::Call {
     }
 }
 
-impl Recorded for Repeat<'_> {
-    #[inline(always)]
-    fn is_offload(&self) -> bool {
-        true
-    }
-}
-
 impl Recorded for event::Mpi {
     #[inline(always)]
     fn is_offload(&self) -> bool {
@@ -118,7 +114,11 @@ impl Recorded for event::Mpi {
 
 impl Recorded for event::Memory {}
 
-impl Recorded for event::OpenRegion {}
+/// Those who count events know it by its tag.
+impl Recorded for event::OpenRegion {
+    const MAY_REPEAT: bool = false;
+}
+
 impl Recorded for event::Pause {}
 impl Recorded for event::Region {}
 
@@ -132,22 +132,77 @@ pub fn emit(mut event: impl Recorded) {
         if let Some(stack) = event.stack().filter(|_| session.takes_stacks) {
             *stack = callers::current();
         }
-        let Some(lease) = thread.lease.take().or_else(|| session.ring.lease()) else {
-            return tally(session, event);
-        };
-        match session.ring.append(lease, &event) {
-            Some(lease) if !thread.holds_lease.get() => session.ring.give_back(lease),
-            lease => thread.lease.set(lease),
+        let hash = event.shape_hash();
+        let moment = (event.start_ns(), event.end_ns(), event.correlation());
+        if !repeat(session, &thread, hash, moment) {
+            // A closure, so that only this branch needs the event in memory.
+            emit_whole(session, &thread, hash, move || event);
         }
     }
 }
 
-/// The event is encoded in line, so that the fields a back end never sets still cost nothing.
+/// Records the launch or its call that `describe` gives. Once its shape is known, that is not called.
+///
+/// So `key` must settle all that the event says, but for the moment and the calling thread's id.
 #[inline(always)]
-fn tally(session: &Session, event: impl Encode) {
-    let mut record: EventBuffer = [0; _];
-    let length = event.encode(0, &mut record);
-    session.memory.tallies.add(&record[..length]);
+pub fn emit_keyed<E: Recorded>(key: Key, moment: Moment, describe: impl FnOnce() -> E) {
+    if moment.0 < PAUSED_SINCE.load(Relaxed)
+        && let Some((session, thread)) = joined()
+    {
+        let hash = key.in_thread(thread.id.get());
+        if session.takes_stacks {
+            return emit_described(describe);
+        }
+        thread.offloads.set(thread.offloads.get().wrapping_add(1));
+        #[cfg(debug_assertions)]
+        let describe = shapes::checked(hash, moment, describe());
+        if !repeat(session, &thread, hash, moment) {
+            emit_whole(session, &thread, hash, describe);
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn emit_described<E: Recorded>(describe: impl FnOnce() -> E) {
+    emit(describe());
+}
+
+/// Whether the shape is known, and so has been recorded.
+#[inline(always)]
+fn repeat(session: &Session, thread: &Thread, hash: u64, moment: Moment) -> bool {
+    let (start_ns, end_ns, correlation) = moment;
+    let Some(shape) = shapes::find(hash) else { return false };
+    let Some(lease) = thread.lease.take() else { return false };
+    thread.lease.set(session.ring.append(lease, &Repeat { start_ns, end_ns, shape, correlation }));
+    true
+}
+
+#[cold]
+#[inline(never)]
+fn emit_whole<E: Recorded>(
+    session: &Session,
+    thread: &Thread,
+    hash: u64,
+    event: impl FnOnce() -> E,
+) {
+    write_whole(session, thread, hash, &event());
+}
+
+#[inline(never)]
+fn write_whole<E: Recorded>(session: &Session, thread: &Thread, hash: u64, event: &E) {
+    if E::MAY_REPEAT && shapes::find(hash).is_none() {
+        shapes::note(event, hash, session.memory);
+    }
+    let Some(lease) = thread.lease.take().or_else(|| session.ring.lease()) else {
+        let mut record: EventBuffer = [0; _];
+        let length = Event::encode(&(*event).into(), 0, &mut record);
+        return session.memory.tallies.add(&record[..length]);
+    };
+    match session.ring.append(lease, event) {
+        Some(lease) if !thread.holds_lease.get() => session.ring.give_back(lease),
+        lease => thread.lease.set(lease),
+    }
 }
 
 /// Counts events that a runtime or back end lost before they reached the ring.

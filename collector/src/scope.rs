@@ -13,6 +13,7 @@ use gpucollect_format::vocabulary::{CallKind, TransferKind};
 use crate::definitions::NamedCall;
 use crate::local::per_thread;
 use crate::recorder;
+use crate::shapes::{self, Key};
 
 /// What the directive or label knows and the device does not.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -147,11 +148,27 @@ pub fn close_kernel() -> Option<Origin> {
     KERNEL.here().leave()
 }
 
-/// Records a launch that no device's back end can have seen, under any label around it.
+/// Records a launch of this thread that no device's back end can have seen, under any label around
+/// it. `key` stands for what `describe` gives, as in `recorder::emit_keyed`.
 #[inline(always)]
-pub fn record_kernel(origin: Origin, launch: Launch) {
-    let site = claim_launch().map_or(origin.site, |outer| outer.site);
-    recorder::emit(Origin { site, ..origin }.stamp(launch));
+pub fn record_kernel(
+    key: Key,
+    (start_ns, end_ns): (u64, u64),
+    describe: impl FnOnce() -> (Origin, Launch),
+) {
+    let label = claim_launch().map(|outer| outer.site);
+    let key = label.map_or(key, |label| key.and(shapes::key!(label.0)));
+    recorder::emit_keyed(key, (start_ns, end_ns, None), move || {
+        let (origin, launch) = describe();
+        let (site, thread) = (Some(origin.site), recorder::thread());
+        Origin { site: label.unwrap_or(origin.site), ..origin }.stamp(Launch {
+            start_ns,
+            end_ns,
+            site,
+            thread,
+            ..launch
+        })
+    });
 }
 
 /// Records `launch` as the host saw it, or only `call` if a device's back end has the launch.

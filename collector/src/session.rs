@@ -39,10 +39,15 @@ const FAILED: u32 = u32::MAX;
 
 static STATE: OnceLock<&'static State> = OnceLock::new();
 
+/// The session's place in `STATE`, or a null session before there is one. It saves each event a test.
+static SESSION: AtomicPtr<AtomicPtr<Session>> = AtomicPtr::new((&raw const NO_SESSION).cast_mut());
+static NO_SESSION: AtomicPtr<Session> = AtomicPtr::new(std::ptr::null_mut());
+
 #[inline(always)]
 pub fn running() -> Option<&'static Session> {
-    // SAFETY: the pointer is null or a session that is never freed.
-    unsafe { STATE.get()?.session.load(SeqCst).as_ref() }
+    // SAFETY: the first pointer is to a static or into `STATE`, and the second null or a session.
+    // Neither is ever freed.
+    unsafe { (*SESSION.load(Acquire)).load(SeqCst).as_ref() }
 }
 
 /// `None` only if there is no memory or thread to be had.
@@ -129,6 +134,7 @@ fn start(state: &State) -> io::Result<()> {
     journal::add(Definition::Overhead((began_ns, clock::now())));
     let session =
         Session { memory, ring, drain, pid: std::process::id(), takes_stacks: config.stacks };
+    SESSION.store((&raw const state.session).cast_mut(), SeqCst);
     state.session.store(Box::into_raw(Box::new(session)), SeqCst);
     // After the store, so that a racing definition is kept twice rather than never.
     journal::ALL.since(None).into_iter().for_each(|definition| memory.keep_definition(definition));

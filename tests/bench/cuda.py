@@ -97,7 +97,7 @@ def main() -> None:
         header()
         peer = "over a client that discards its buffers; writer included"
         record_ns = added(folder, "records", RECORDS, 9)
-        row("CPU per CUPTI record", f"{record_ns:.0f} ns", "at most 50 ns", record_ns <= 50, peer)
+        row("CPU per CUPTI record", f"{record_ns:.0f} ns", "at most 35 ns", record_ns <= 35, peer)
         launch_ns = added(folder, "launches", LAUNCHES, 5)
         row("CPU per CUDA launch: its call and its record", f"{launch_ns:.0f} ns", "–", True, peer)
         memory(folder)

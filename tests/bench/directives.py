@@ -21,11 +21,12 @@ def openmp_cost(scratch: Path, program: Path) -> None:
     """Short runs, so that some go undisturbed; a run of one launch gives the start to subtract."""
     bare = build("clang-19 -shared -fPIC", "bare_recorder.c", scratch / "bare-omp.so")
     launches = MILLION // 10
+    floor = {"OMP_TOOL_LIBRARIES": str(bare), "LD_LIBRARY_PATH": LLVM_LIBRARIES}
     settings = {
         "plain": {},
         "ours": preload(scratch / "omp"),
-        "bare": {"OMP_TOOL_LIBRARIES": str(bare), "LD_LIBRARY_PATH": LLVM_LIBRARIES},
-        "thread": measure.idle_thread(scratch),
+        "bare": floor,
+        "threaded": {**floor, **measure.idle_thread(scratch)},
         "peer": {"LIBOMPTARGET_PROFILE": str(scratch / "peer.json")},
     }
     short, long = (
@@ -34,21 +35,28 @@ def openmp_cost(scratch: Path, program: Path) -> None:
         )
         for count in (1, launches)
     )
-    ours, floor, peer, thread = (
+    ours, least, peer, thread = (
         added_ns(long[name], long["plain"], launches)
         - added_ns(short[name], short["plain"], launches)
-        for name in ("ours", "bare", "peer", "thread")
+        for name in ("ours", "bare", "peer", "threaded")
     )
     row(
         "added CPU time per empty `omp target` launch",
         f"{ours:.0f} ns",
-        "150 ns, and a quarter of the peer's",
-        ours <= min(150, peer / 4),
-        f"`LIBOMPTARGET_PROFILE` {peer:.0f} ns; a bare C recorder {floor:.0f} ns; "
-        f"an idle thread {thread:.0f} ns",
+        "2× the bare recorder, and an eighth of the peer's",
+        ours <= min(2 * least, peer / 8),
+        f"`LIBOMPTARGET_PROFILE` {peer:.0f} ns; a bare C recorder {least:.0f} ns, "
+        f"and {thread:.0f} ns beside an idle thread",
     )
-    start_ms = added_ns(short["ours"], short["plain"], 1) / 1e6
-    row("starting and closing a trace, once a process", f"{start_ms:.0f} ms", "–", True)
+
+
+def start_cost(scratch: Path, program: Path, model: str) -> None:
+    command = [str(program), "1"]
+    settings = {"plain": {}, "ours": preload(scratch / "start")}
+    usage = interleave({name: Contender(command, env) for name, env in settings.items()}, 100)
+    added_ms = added_ns(usage["ours"], usage["plain"], 1) / 1e6
+    what = f"added CPU time for a process that records one {model} launch"
+    row(what, f"{added_ms:.1f} ms", "2 ms", added_ms <= 2)
 
 
 def openacc_cost(scratch: Path, program: Path) -> None:
@@ -60,35 +68,47 @@ def openacc_cost(scratch: Path, program: Path) -> None:
             "plain": Contender(command),
             "ours": Contender(command, preload(scratch / "acc")),
             "bare": Contender(command, {"ACC_PROFLIB": str(bare)}),
-            "thread": Contender(command, measure.idle_thread(scratch)),
             "flight": Contender(command, {**preload(scratch / "acc"), "GPUCOLLECT_KEEP_MB": "1"}),
         },
         rounds=11,
     )
-    ours, floor, thread = (
-        added_ns(usage[name], usage["plain"], launches) for name in ("ours", "bare", "thread")
-    )
-    beside = f"a bare C recorder {floor:.0f} ns; an idle thread {thread:.0f} ns"
-    row("added CPU time per empty OpenACC launch", f"{ours:.0f} ns", "80 ns", ours <= 80, beside)
+    ours, floor = (added_ns(usage[name], usage["plain"], launches) for name in ("ours", "bare"))
+    what, beside = "added CPU time per empty OpenACC launch", f"a bare C recorder {floor:.0f} ns"
+    row(what, f"{ours:.0f} ns", "2.5× the bare recorder", ours <= 2.5 * floor, beside)
     flight = added_ns(usage["flight"], usage["plain"], launches)
     row("the same in a flight recording of 1 MiB", f"{flight:.0f} ns", "–", True)
 
 
-def threads_cost(scratch: Path) -> None:
-    program = build(GCC, "threaded_launches.c", scratch / "threaded")
-    launches, costs = 2048 * 1000, {}
+def threads_cost(scratch: Path, model: str, compiler: str, launches: int) -> None:
+    """A runtime may itself make threads queue once it has a tool, which the bare recorder shows."""
+    program = build(compiler, "threaded_launches.c", scratch / f"threaded-{model}")
+    bare = {
+        "OpenACC": {"ACC_PROFLIB": str(scratch / "bare-acc.so")},
+        "OpenMP": {
+            "OMP_TOOL_LIBRARIES": str(scratch / "bare-omp.so"),
+            "LD_LIBRARY_PATH": LLVM_LIBRARIES,
+        },
+    }.get(model)
+    costs = {}
     for threads in (1, 2, 16, 256):
-        command, folder = [str(program), str(threads), str(launches)], scratch / f"t{threads}"
-        contenders = {"plain": Contender(command), "ours": Contender(command, preload(folder))}
-        usage = interleave(contenders, rounds=5)
-        costs[threads] = added_ns(usage["ours"], usage["plain"], launches)
+        command = [str(program), str(threads), str(launches)]
+        folder = scratch / f"{model}-{threads}"
+        settings = {"plain": {}, "ours": preload(folder), **({"bare": bare} if bare else {})}
+        usage = interleave({name: Contender(command, env) for name, env in settings.items()}, 5)
+        added = {name: added_ns(usage[name], usage["plain"], launches) for name in settings}
+        costs[threads] = added["ours"]
         report = json.loads(
             subprocess.check_output([GPUCOLLECT, "report", folder, "--format=json"])
         )
-        is_whole = report["totals"]["launches"] == launches and report["time"] is not None
-        met = is_whole and costs[threads] <= 1.5 * costs[1]
-        what = f"added CPU time per OpenACC launch from {threads} threads"
-        row(what, f"{costs[threads]:.0f} ns", "1.5× one thread's, none lost", met)
+        count = report["totals"]["launches"] + sum(it["count"] for it in report["regions"])
+        is_whole = count == launches and report["time"] is not None
+        row(
+            f"added CPU time per event of {model} from {threads} threads",
+            f"{costs[threads]:.0f} ns",
+            "1.5× one thread's, none lost",
+            is_whole and costs[threads] <= 1.5 * costs[1],
+            f"a bare C recorder {added['bare']:.0f} ns" if bare else "",
+        )
 
 
 def long_run(scratch: Path, program: Path, model: str) -> None:
@@ -137,8 +157,8 @@ def idle_cost(scratch: Path) -> None:
     row(
         "added time for a process that uses no runtime",
         f"{ours:.2f} ms",
-        "0.5 ms",
-        ours <= 0.5 and not folder.exists(),
+        "0.2 ms",
+        ours <= 0.2 and not folder.exists(),
         f"an empty C library {floor:.2f} ms",
     )
 
@@ -151,7 +171,11 @@ def main() -> None:
         measure.header()
         openmp_cost(scratch, openmp)
         openacc_cost(scratch, openacc)
-        threads_cost(scratch)
+        threads_cost(scratch, "regions", f"gcc -I{measure.ROOT}/include", 2048 * 1000)
+        threads_cost(scratch, "OpenMP", LLVM, 256 * 1000)
+        threads_cost(scratch, "OpenACC", GCC, 512 * 1000)
+        start_cost(scratch, openacc, "OpenACC")
+        start_cost(scratch, openmp, "OpenMP")
         long_run(scratch, openmp, "OpenMP")
         long_run(scratch, openacc, "OpenACC")
         idle_cost(scratch)

@@ -17,19 +17,22 @@ def size(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
+def eztrace(mpi: str, folder: Path) -> dict[str, str]:
+    libraries = [EZTRACE / f"libeztrace-{name}.so" for name in (mpi, "core")]
+    return {
+        "LD_PRELOAD": " ".join(map(str, libraries)),
+        "LD_LIBRARY_PATH": str(EZTRACE),
+        "EZTRACE_TRACE": mpi,
+        "EZTRACE_TRACE_DIR": str(folder),
+        "EZTRACE_VERBOSE": "quiet",
+    }
+
+
 def recording(scratch: Path, mpi: str) -> None:
     program = measure.build(f"mpicc.{mpi}", "mpi_calls.c", scratch / "calls")
     ours, theirs = scratch / "ours", scratch / "theirs"
     alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_pml": "ob1", "UCX_TLS": "self"}
-    libraries = [EZTRACE / f"libeztrace-{name}.so" for name in (mpi, "core")]
-    eztrace = {
-        "LD_PRELOAD": " ".join(map(str, libraries)),
-        "LD_LIBRARY_PATH": str(EZTRACE),
-        "EZTRACE_TRACE": mpi,
-        "EZTRACE_TRACE_DIR": str(theirs),
-        "EZTRACE_VERBOSE": "quiet",
-    }
-    settings = {"plain": {}, "ours": preload(ours), "theirs": eztrace}
+    settings = {"plain": {}, "ours": preload(ours), "theirs": eztrace(mpi, theirs)}
     contenders = {
         name: Contender([program, str(CALLS)], alone | env) for name, env in settings.items()
     }

@@ -43,7 +43,7 @@ def race(
         settings = {"plain": {}, "traced": measure.preload(Path(traces))}
         if peer:
             settings["peer"] = dict(peer)
-            settings["thread"] = measure.idle_thread(Path(traces))
+            settings["thread"] = {**peer, **measure.idle_thread(Path(traces))}
         contenders = {name: Contender(command, {**env, **own}) for name, own in settings.items()}
         # The first run fills the runtime's kernel cache.
         measure.run(Contender([*program, "1"], env))
@@ -53,7 +53,7 @@ def race(
 
 
 def cost_row(
-    what: str, usages: dict[str, Usage], launches: int, most_ns: int | None, peer: str
+    what: str, usages: dict[str, Usage], launches: int, most_times: float | None, peer: str
 ) -> None:
     ours, theirs, thread = (
         measure.added_ns(usages[name], usages["plain"], launches)
@@ -61,11 +61,11 @@ def cost_row(
     )
     plain_ns = usages["plain"].cpu_s * 1e9 / launches
     beside = (
-        f"{peer} adds {theirs:.0f} ns, an idle thread {thread:.0f} ns; "
+        f"{peer} adds {theirs:.0f} ns, and {thread:.0f} ns beside an idle thread; "
         f"the launch itself takes {plain_ns:.0f} ns"
     )
-    target = f"at most {most_ns} ns" if most_ns else "–"
-    measure.row(what, f"{ours:.0f} ns", target, not most_ns or ours <= most_ns, beside)
+    target = f"{most_times}× the bare one" if most_times else "–"
+    measure.row(what, f"{ours:.0f} ns", target, not most_times or ours <= most_times * theirs, beside)
 
 
 def added_mib(usages: dict[str, Usage]) -> float:
@@ -86,7 +86,7 @@ def opencl(scratch: Path) -> None:
     basic = {**pocl, "POCL_DEVICES": "basic"}
     usages = race(program, MILLION, basic, {"OPENCL_LAYERS": str(layer)})
     peer = "a bare layer that sums event times"
-    cost_row("added cost per empty OpenCL launch", usages, MILLION, 300, peer)
+    cost_row("added cost per empty OpenCL launch", usages, MILLION, 1.3, peer)
     usages = race(program, MILLION // 5, pocl, {"OPENCL_LAYERS": str(layer)})
     cost_row("the same for a launch that outlasts its call", usages, MILLION // 5, None, peer)
     memory_row("OpenCL launches, waited for 1,000 at a time", program, pocl)
@@ -100,7 +100,7 @@ def kokkos(scratch: Path) -> None:
     timer = build(scratch, "g++", "kokkos/bare_timer.cpp", "-shared -fPIC")
     usages = race(program, 3 * MILLION, {}, {"KOKKOS_PROFILE_LIBRARY": str(timer)})
     peer = "a bare tool that sums times by label"
-    cost_row("added cost per empty Kokkos launch", usages, 3 * MILLION, 120, peer)
+    cost_row("added cost per empty Kokkos launch", usages, 3 * MILLION, 1.3, peer)
     memory_row("Kokkos launches", program, {})
 
 

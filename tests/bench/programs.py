@@ -1,6 +1,8 @@
 """The wall time that recording adds to packaged programs and to our examples."""
 
+import contextlib
 import math
+import random
 import shutil
 import statistics
 import subprocess
@@ -10,10 +12,10 @@ from pathlib import Path
 import measure
 from directives import LLVM
 from measure import GPUCOLLECT, ROOT, Contender, preload, row
+from mpi import eztrace
 
-ROUNDS = 11
-# Student's t for a 95% interval of that many.
-SPREAD = 2.23
+ROUNDS = 31
+OUTPUT = Path("output")
 MPIRUN = "mpirun.openmpi --allow-run-as-root --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader -np 2"
 LIQUID = """lattice fcc 0.8442
 region box block 0 10 0 10 0 10
@@ -29,49 +31,54 @@ run 1000
 
 
 def added(times: list[float], plain: list[float]) -> tuple[float, str]:
-    """The mean ratio of the runs of each round, with its interval."""
-    logs = [math.log(own / other) for own, other in zip(times, plain, strict=True)]
-    mean, reach = statistics.mean(logs), SPREAD * statistics.stdev(logs) / math.sqrt(len(logs))
-    low, middle, high = (math.expm1(mean + side * reach) for side in (-1, 0, 1))
-    return middle, f"{middle:+.1%} ({low:+.1%} to {high:+.1%})"
+    """The median ratio of the runs of each round, and the ranks that hold it 95 times in 100."""
+    ratios = sorted(own / other - 1 for own, other in zip(times, plain, strict=True))
+    outside = int((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2)
+    middle = statistics.median(ratios)
+    return middle, f"{middle:+.1%} ({ratios[outside]:+.1%} to {ratios[-1 - outside]:+.1%})"
 
 
-def race(scratch: Path, name: str, command: list[str | Path], peer: str = "") -> None:
-    traces = scratch / "traces"
+def race(name: str, command: list[str | Path], peer: str, settings: dict[str, str]) -> None:
     quiet = {"GPUCOLLECT_LOG": "off"}
     contenders = {
         "plain": Contender(command),
-        "preload": Contender(command, preload(traces)),
-        "record": Contender([GPUCOLLECT, "record", "-o", traces, "--", *command], quiet),
+        "preload": Contender(command, preload(OUTPUT)),
+        "record": Contender([GPUCOLLECT, "record", "-o", OUTPUT, "--", *command], quiet),
+        peer: Contender(command, settings),
     }
-    if peer:
-        contenders[peer] = Contender(command, {peer: str(scratch / "peer")})
     measure.run(contenders["plain"])
     times: dict[str, list[float]] = {key: [] for key in contenders}
+    # In a new order each round, since a run warms the machine for the next.
+    orders = random.Random(1)
     for _ in range(ROUNDS):
-        for key, contender in contenders.items():
-            times[key].append(measure.run(contender).wall_s)
-        shutil.rmtree(traces)
-    beside = f"{statistics.median(times['plain']):.1f} s alone"
-    beside += f"; `{peer}` {added(times[peer], times['plain'])[1]}" if peer else ""
-    for key, target in (("preload", 0.01), ("record", 0.02)):
+        for key in orders.sample(list(contenders), len(contenders)):
+            OUTPUT.mkdir()
+            times[key].append(measure.run(contenders[key]).wall_s)
+            shutil.rmtree(OUTPUT)
+    theirs, their_words = added(times[peer], times["plain"])
+    beside = f"{statistics.median(times['plain']):.1f} s alone; {peer} {their_words}"
+    for key, most in (("preload", 0.01), ("record", 0.02)):
         share, words = added(times[key], times["plain"])
-        row(f"{name}, {key}", words, f"{target:.0%}", share <= target, beside)
+        is_met = share <= most and (not settings or share < theirs)
+        row(f"{name}, {key}", words, f"{most:.0%}, and less than a peer", is_met, beside)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        liquid, jacobi = scratch / "in.liquid", scratch / "jacobi"
-        liquid.write_text(LIQUID)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("in.liquid").write_text(LIQUID)
         source = ROOT / "examples/jacobi/openmp.c"
-        subprocess.run([*LLVM.split(), "-O2", "-g", source, "-o", jacobi, "-lm"], check=True)
+        subprocess.run([*LLVM.split(), "-O2", "-g", source, "-o", "jacobi", "-lm"], check=True)
         measure.header()
-        race(scratch, "LAMMPS", [*MPIRUN.split(), "lmp", "-log", "none", "-in", liquid])
+        ranks, peer = MPIRUN.split(), ("EZTrace", eztrace("openmpi", OUTPUT))
+        race("LAMMPS", [*ranks, "lmp", "-log", "none", "-in", "in.liquid"], *peer)
         sizes = ["-l", "262144", "-u", "262144", "-p", "0", "-n", "10000", "-o", "/dev/null"]
-        race(scratch, "NetPIPE, 256 KiB", [*MPIRUN.split(), "NPopenmpi", *sizes])
-        race(scratch, "clpeak's launch latency", ["clpeak", "--kernel-latency"])
-        race(scratch, "our Jacobi solver", [jacobi, "128", "20000"], "LIBOMPTARGET_PROFILE")
+        race("NetPIPE, 256 KiB", [*ranks, "NPopenmpi", *sizes], *peer)
+        # No peer for OpenCL is packaged, so these show how far two plain runs are apart.
+        race("clpeak's launch latency", ["clpeak", "--kernel-latency"], "plain again", {})
+        tuner = ["clblast_tuner_xdot", "-n", "65536", "-runs", "1000"]
+        race("CLBlast's tuner for dot", [*tuner], "plain again", {})
+        profile = {"LIBOMPTARGET_PROFILE": str(OUTPUT / "peer.json")}
+        race("our Jacobi solver", ["./jacobi", "90", "30000"], "`LIBOMPTARGET_PROFILE`", profile)
 
 
 if __name__ == "__main__":

@@ -153,8 +153,10 @@ fn recovery_clears_a_segment_that_death_left_half_overwritten() {
     let (oldest, mut next) = (*openings.iter().min().unwrap(), *openings.iter().max().unwrap());
     let start = oldest.segment_end.unwrap() - SEGMENT_BYTES;
     let alone = host.sandbox.path("segment");
-    fs::write(&alone, [&bytes[..20], &bytes[start as usize..][..SEGMENT_BYTES as usize]].concat())
-        .unwrap();
+    let mut shapes = gpucollect_format::block::Blocks::default();
+    shapes.definitions(&definitions_in(&trace));
+    let segment = &bytes[start as usize..][..SEGMENT_BYTES as usize];
+    fs::write(&alone, [&bytes[..20], &shapes.bytes, segment].concat()).unwrap();
     for mut event in events(&alone) {
         (next.discarded, next.from_ns) =
             (next.discarded + 1, next.from_ns.max(*event.times_mut().1));

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use gpucollect_format::definition::{Definition, definitions};
 use gpucollect_format::event::{Event, records};
 use gpucollect_format::reader::{Block, Reader};
+use gpucollect_format::shape::Shapes;
 use gpucollect_format::vocabulary::CallKind;
 
 use crate::*;
@@ -69,10 +70,15 @@ fn happens(mut is_so: impl FnMut() -> bool) -> bool {
 
 pub fn events(trace: &Path) -> Vec<Event> {
     let mut reader = Reader::open(File::open(trace).unwrap()).unwrap();
-    let mut events = Vec::new();
+    let (mut events, mut shapes) = (Vec::new(), Shapes::default());
+    for definition in definitions_in(trace) {
+        if let Definition::Shape(shape) = definition {
+            shapes.define(&shape);
+        }
+    }
     while let Some(block) = reader.next_block(true).unwrap() {
         if let Block::Events(piece, bytes) = block {
-            events.extend(records(bytes, piece.previous_ns).filter_map(Event::decode));
+            events.extend(records(bytes, piece.previous_ns).filter_map(|it| shapes.decode(it)));
         }
     }
     events

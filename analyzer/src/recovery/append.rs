@@ -9,6 +9,7 @@ use gpucollect_format::block::{Blocks, LEAST_PADDING_BYTES, Piece, SEGMENT_BYTES
 use gpucollect_format::definition::{Definition, Status};
 use gpucollect_format::event::records;
 use gpucollect_format::ring::{FOLDER, RingContents};
+use gpucollect_format::shape::Shapes;
 
 use super::unreported::Unreported;
 use crate::import::native::index::Index;
@@ -19,13 +20,18 @@ pub fn append(file: &File, contents: &RingContents) -> Result<u64> {
     let mut in_file: HashMap<u64, usize> =
         contents.chunks.iter().map(|chunk| (chunk.number, 0)).collect();
     let mut unreported = Unreported::default();
-    let mut visit = |piece: Piece, events: &[u8]| {
-        unreported.read(piece, events);
+    let mut visit = |piece: Piece, events: &[u8], shapes: &Shapes| {
+        unreported.read(piece, events, shapes);
         if let Some(bytes) = in_file.get_mut(&piece.chunk) {
             *bytes = (*bytes).max(piece.offset as usize + events.len());
         }
     };
-    let index = Index::read_beside(file, Some(&mut visit))?;
+    let mut index = Index::read_beside(file, Some(&mut visit))?;
+    for definition in &contents.definitions {
+        if let Definition::Shape(shape) = definition {
+            index.shapes.define(shape);
+        }
+    }
     clear_torn_segment(file, &index)?;
 
     let mut blocks = Blocks::default();
@@ -42,7 +48,7 @@ pub fn append(file: &File, contents: &RingContents) -> Result<u64> {
         if let Some((before, rest @ [_, ..])) = parts {
             let piece = Piece { chunk: chunk.number, ..Piece::default() }.after(before);
             added += records(rest, 0).map(|record| record.events()).sum::<u64>();
-            unreported.read(piece, rest);
+            unreported.read(piece, rest, &index.shapes);
             blocks.events(piece, rest);
         }
     }

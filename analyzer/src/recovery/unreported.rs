@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use gpucollect_format::block::Piece;
 use gpucollect_format::event::{Call, Event, Launch, Transfer, records};
+use gpucollect_format::shape::Shapes;
 use gpucollect_format::vocabulary::CallKind;
 
 /// Vendors' buffers are flushed once a second.
@@ -21,8 +22,8 @@ pub struct Unreported {
 }
 
 impl Unreported {
-    pub fn read(&mut self, piece: Piece, events: &[u8]) {
-        for event in records(events, piece.previous_ns).filter_map(Event::decode) {
+    pub fn read(&mut self, piece: Piece, events: &[u8], shapes: &Shapes) {
+        for event in records(events, piece.previous_ns).filter_map(|record| shapes.decode(record)) {
             match event {
                 Event::Call(Call {
                     kind: Some(CallKind::Launch | CallKind::Transfer),

@@ -1,10 +1,12 @@
 //! The file header, and the checksummed blocks that follow it. Numbers are little-endian.
 
 use crate::definition::{Definition, Exit, Kept, Status};
+use crate::event::records;
+use crate::shape::Repeat;
 
 pub const MAGIC: &[u8; 8] = b"GPUTRACE";
-/// Rises only when an older reader would misread the file. Only a trace with a size limit needs 2.
-pub const VERSION: u32 = 2;
+/// Rises only when an older reader would misread the file.
+pub const VERSION: u32 = 3;
 pub const FILE_HEADER_BYTES: usize = 20;
 
 pub(crate) const MARKER: &[u8; 4] = b"\xf5GB\xc1";
@@ -29,16 +31,7 @@ pub const LEAST_PADDING_BYTES: usize = HEADER_BYTES + RECORD_HEADER_BYTES;
 
 /// `trace_id` ties the file to its ring.
 pub fn file_header(trace_id: u64) -> Vec<u8> {
-    header_of_version(1, trace_id)
-}
-
-/// For a trace with a size limit, which a reader of version 1 would take for the whole run.
-pub fn limited_file_header(trace_id: u64) -> Vec<u8> {
-    header_of_version(2, trace_id)
-}
-
-fn header_of_version(version: u32, trace_id: u64) -> Vec<u8> {
-    [MAGIC.as_slice(), &version.to_le_bytes(), &trace_id.to_le_bytes()].concat()
+    [MAGIC.as_slice(), &VERSION.to_le_bytes(), &trace_id.to_le_bytes()].concat()
 }
 
 /// Which part of which ring chunk a block of events holds.
@@ -54,7 +47,7 @@ pub struct Piece {
 impl Piece {
     /// The piece that follows this one's `events`.
     pub fn after(self, events: &[u8]) -> Self {
-        let last = crate::event::records(events, self.previous_ns).last();
+        let last = records(events, self.previous_ns).last();
         Self {
             offset: self.offset + events.len() as u32,
             previous_ns: last.map_or(self.previous_ns, |record| record.start_ns),
@@ -72,7 +65,15 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn events(&mut self, piece: Piece, events: &[u8]) {
-        self.compress(EVENTS, piece, events);
+        // Repeats are little but times. Compressing them would save a quarter, and cost as much as
+        // recording them did.
+        const SAMPLE: usize = 32;
+        let repeats = records(events, 0).take(SAMPLE).filter(|record| record.tag == Repeat::TAG);
+        if repeats.count() > SAMPLE * 3 / 4 {
+            append(&mut self.bytes, [EVENTS, PLAIN], piece, events.len(), events);
+        } else {
+            self.compress(EVENTS, piece, events);
+        }
     }
 
     pub fn definitions<'a>(&mut self, definitions: impl IntoIterator<Item = &'a Definition>) {

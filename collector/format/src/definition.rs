@@ -97,6 +97,7 @@ definitions! {
     Places(Vec<Place>) = 23,
     Nodes(Vec<Node>) = 24,
     Samples(Samples) = 25,
+    Shape(Shape) = 26,
 }
 
 fn encode(tag: u8, payload: &impl Serialize, output: &mut Vec<u8>) {
@@ -379,6 +380,14 @@ pub struct Status {
     pub closed: bool,
     /// The process died, and what it left in its ring has been merged.
     pub recovered: bool,
+}
+
+/// What the repeats with this id have in common.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shape {
+    pub id: u32,
+    /// An event record.
+    pub example: Vec<u8>,
 }
 
 /// Events that found the ring full, and were alike but for their times. The status counts them as

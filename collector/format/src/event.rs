@@ -6,13 +6,31 @@
 
 use crate::definition::{DeviceId, SiteId};
 pub use crate::field::EventBuffer;
-use crate::field::{Field, Output, take_varint};
+use crate::field::{Field, Output, factors, take_varint};
 use crate::vocabulary::{CallKind, MemoryKind, TransferKind};
 
 pub trait Encode {
     fn start_ns(&self) -> u64;
     /// Returns the number of bytes written.
     fn encode(&self, previous_ns: u64, buffer: &mut EventBuffer) -> usize;
+}
+
+/// An event that a [`Repeat`](crate::shape::Repeat) can stand for.
+pub trait Shaped: Encode + Copy + Into<Event> {
+    fn end_ns(&self) -> u64;
+    fn correlation(&self) -> Option<u64>;
+    /// Of all but the times and the correlation id.
+    fn shape_hash(&self) -> u64;
+}
+
+/// `$then` for the field that is named `correlation`, and `$otherwise` for any other.
+macro_rules! if_correlation {
+    (correlation, $then:expr, $otherwise:expr) => {
+        $then
+    };
+    ($other:ident, $then:expr, $otherwise:expr) => {
+        $otherwise
+    };
 }
 
 macro_rules! events {
@@ -48,6 +66,14 @@ macro_rules! events {
                 match self { $(Self::$name(event) => event.encode(previous_ns, buffer),)* }
             }
 
+            #[inline(always)]
+            #[allow(unused_variables)]
+            pub fn set_correlation(&mut self, id: Option<u64>) {
+                match self {
+                    $(Self::$name(event) => { $(if_correlation!($field, event.$field = id, ());)* })*
+                }
+            }
+
             /// Its start and its end.
             pub fn times_mut(&mut self) -> (&mut u64, &mut u64) {
                 match self { $(Self::$name(event) => (&mut event.start_ns, &mut event.end_ns),)* }
@@ -66,6 +92,36 @@ macro_rules! events {
 
             impl $name {
                 pub const TAG: u8 = $tag;
+            }
+
+            impl From<$name> for Event {
+                fn from(event: $name) -> Self {
+                    Self::$name(event)
+                }
+            }
+
+            impl Shaped for $name {
+                #[inline(always)]
+                fn end_ns(&self) -> u64 {
+                    self.end_ns
+                }
+
+                #[inline(always)]
+                fn correlation(&self) -> Option<u64> {
+                    None$(.or(if_correlation!($field, self.$field, None)))*
+                }
+
+                /// A sum of products with random factors: a field that a back end never sets costs
+                /// nothing, and any other one multiplication.
+                #[inline(always)]
+                fn shape_hash(&self) -> u64 {
+                    const { factors(stringify!($name))[0] }
+                    $(.wrapping_add(if_correlation!(
+                        $field,
+                        0,
+                        self.$field.weigh(const { factors(stringify!($field)) })
+                    )))*
+                }
             }
 
             impl Encode for $name {

@@ -1,5 +1,7 @@
 //! How the optional fields of an event become varints.
 
+use xxhash_rust::const_xxh3::xxh3_64_with_seed;
+
 use crate::numbered::Numbered;
 
 /// Room for any event. A `u8` position cannot leave it, so writing needs no bounds checks.
@@ -58,10 +60,23 @@ pub fn take_varint(input: &mut &[u8]) -> Option<u64> {
     None
 }
 
+/// Odd numbers that look random, and differ from name to name.
+pub const fn factors(name: &str) -> [u64; 4] {
+    let mut factors = [0; 4];
+    let mut index = 0;
+    while index < factors.len() {
+        factors[index] = xxh3_64_with_seed(name.as_bytes(), index as u64) | 1;
+        index += 1;
+    }
+    factors
+}
+
 /// A field has one bit in its event's mask, and bytes only where that bit is set.
 pub trait Field: Sized {
     fn is_present(&self) -> bool;
     fn put(&self, output: &mut Output);
+    /// Its term in the hash of a shape: 0 if it is absent.
+    fn weigh(&self, factors: [u64; 4]) -> u64;
     /// Reads a field whose bit is set.
     fn take(input: &mut &[u8]) -> Option<Self>;
 }
@@ -74,6 +89,11 @@ impl Field for bool {
 
     #[inline(always)]
     fn put(&self, _: &mut Output) {}
+
+    #[inline(always)]
+    fn weigh(&self, [present, ..]: [u64; 4]) -> u64 {
+        if *self { present } else { 0 }
+    }
 
     #[inline(always)]
     fn take(_: &mut &[u8]) -> Option<Self> {
@@ -92,6 +112,11 @@ impl<T: Numbered> Field for Option<T> {
         if let Some(value) = self {
             output.varint(value.code());
         }
+    }
+
+    #[inline(always)]
+    fn weigh(&self, [present, factor, ..]: [u64; 4]) -> u64 {
+        self.map_or(0, |value| value.code().wrapping_mul(factor).wrapping_add(present))
     }
 
     #[inline(always)]
@@ -114,6 +139,14 @@ impl Field for Option<[u32; 3]> {
             output.varint(y.into());
             output.varint(z.into());
         }
+    }
+
+    #[inline(always)]
+    fn weigh(&self, [present, a, b, c]: [u64; 4]) -> u64 {
+        let times = |side: u32, factor: u64| factor.wrapping_mul(side.into());
+        self.map_or(0, |[x, y, z]| {
+            present.wrapping_add(times(x, a)).wrapping_add(times(y, b)).wrapping_add(times(z, c))
+        })
     }
 
     #[inline(always)]

@@ -14,7 +14,7 @@ mod numbered;
 pub mod reader;
 pub mod ring;
 pub mod ring_files;
-pub mod template;
+pub mod shape;
 pub mod tuning;
 pub mod vocabulary;
 

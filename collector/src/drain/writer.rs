@@ -5,10 +5,9 @@ use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use gpucollect_format::block::{Piece, file_header, limited_file_header};
+use gpucollect_format::block::{Piece, file_header};
 use gpucollect_format::definition::Definition;
 use gpucollect_format::event::records;
-use gpucollect_format::{ring, ring_files};
 
 use super::cap::Cap;
 use super::flight::FlightRecorder;
@@ -17,11 +16,15 @@ use super::{Drain, sweep, symbols};
 use crate::clock;
 use crate::config::{self, SizeLimit};
 use crate::ring::Reader;
-use crate::{cores, identity, journal};
+use crate::{cores, journal};
 
 /// The program's threads never wake us, since that is a system call. At the highest rates they
 /// fill about 1.5 MiB between two looks.
 const POLL: Duration = Duration::from_millis(10);
+/// Each look takes a core from a program that uses them all. So while few events come, and the
+/// ring has room for a burst, we look less often.
+const QUIET_POLL: Duration = Duration::from_millis(50);
+const ROOMY_CHUNKS: usize = 512;
 /// Part-filled chunks are saved this often, since a scheduler may wipe the ring with the job.
 const FLUSH: Duration = Duration::from_millis(500);
 const CHUNKS_PER_WRITE: usize = 16;
@@ -55,14 +58,12 @@ impl Writer {
         trace_id: u64,
         opening: Vec<Definition>,
     ) -> Self {
-        let limit = config::get().size_limit;
-        let layout = match limit {
+        let layout = match config::get().size_limit {
             None => Layout::Growing,
             Some(SizeLimit::KeepFirst(bytes)) => Layout::Capped(Cap::new(bytes)),
             Some(SizeLimit::KeepLast(bytes)) => Layout::Circular(FlightRecorder::new(bytes).into()),
         };
-        let header = if limit.is_some() { limited_file_header } else { file_header };
-        let store = Store::new(drain, header(trace_id));
+        let store = Store::new(drain, file_header(trace_id));
         Self {
             reader,
             output: Output { store, layout, unsaved: opening, last_seen: None },
@@ -74,14 +75,19 @@ impl Writer {
         let drain = self.output.store.drain;
         let mut healthy = self.output.save(&[]).is_ok();
         drain.opened.raise();
-        if ring_files::listed(&ring::name_prefix(identity::user())).nth(1).is_some() {
+        if drain.memory.has_company() {
             // Another trace's file system may stall. The thread has our table of descriptors.
             let _ = drain.spawn(c"gpucollect-tidy", sweep::run);
         }
         let (mut flushed, mut leases_at_flush, mut most_shared) = (Instant::now(), 0, 0);
-        let mut flushes = 0u64;
-        while !drain.stop.wait(POLL) {
+        let (mut flushes, mut poll, mut leases_at_poll) = (0u64, POLL, 0);
+        while !drain.stop.wait(poll) {
             clock::calibrate();
+            let leases = drain.ring.leases();
+            let filled = (leases - std::mem::replace(&mut leases_at_poll, leases)) as usize;
+            let is_quiet = filled <= QUIET_CHUNKS * poll.div_duration_f32(POLL) as usize;
+            let is_roomy = drain.ring.shared_limit() >= ROOMY_CHUNKS;
+            poll = if is_quiet && is_roomy { QUIET_POLL } else { POLL };
             if drain.ring.shared_chunks() > 2 * most_shared + QUIET_CHUNKS {
                 most_shared = drain.ring.shared_chunks();
                 drain.memory.review_share(drain.ring);
@@ -97,7 +103,6 @@ impl Writer {
                 }
                 healthy = self.flush().is_ok();
                 // No backlog can have needed more chunks than were leased.
-                let leases = drain.ring.leases();
                 let needed = (leases - std::mem::replace(&mut leases_at_flush, leases)) as usize;
                 if needed > 0 {
                     drain.memory.review_share(drain.ring);

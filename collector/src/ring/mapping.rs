@@ -52,11 +52,13 @@ pub struct RingMemory {
     private_chunks: &'static [Chunk],
     share_bytes: AtomicUsize,
     file: Option<PathBuf>,
+    has_company: bool,
 }
 
 impl RingMemory {
     pub fn shared(bytes: usize, trace_id: u64, trace: &Path) -> io::Result<Self> {
-        let share_bytes = allowed_bytes()?;
+        let rings = ring_count();
+        let share_bytes = allowed_bytes(rings)?;
         if share_bytes < LEAST_SHARE {
             return Err(io::Error::other("the rings of a host take only an eighth of it"));
         }
@@ -65,7 +67,7 @@ impl RingMemory {
             .and_then(|base| Self::lay_out(base, bytes, trace_id, trace, Some(path.clone())))
             .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
         memory.share_bytes.store(share_bytes, Relaxed);
-        Ok(memory)
+        Ok(Self { has_company: rings > 0, ..memory })
     }
 
     pub fn private(bytes: usize) -> io::Result<Self> {
@@ -113,6 +115,7 @@ impl RingMemory {
             private_chunks,
             share_bytes: AtomicUsize::new(0),
             file,
+            has_company: true,
         };
         let trace = trace.as_os_str().as_bytes();
         if TRACE_PATH_AT + trace.len() < HEADER_BYTES {
@@ -146,10 +149,15 @@ impl RingMemory {
         (memory, ring, reader)
     }
 
+    /// Whether the host may have had other rings when this one was made.
+    pub fn has_company(&self) -> bool {
+        self.has_company
+    }
+
     /// Other processes come and go. It lists a folder, so it is for the writer.
     pub fn review_share(&self, ring: &Ring) {
         if self.file.is_some()
-            && let Ok(bytes) = allowed_bytes()
+            && let Ok(bytes) = allowed_bytes(ring_count())
         {
             self.share_bytes.store(bytes.max(LEAST_SHARE), Relaxed);
             self.apply_share(ring);
@@ -181,6 +189,16 @@ impl RingMemory {
         self.word(DISCARDED_AT).store(kept.discarded, SeqCst);
     }
 
+    fn room_for_definitions(&self) -> usize {
+        self.definition_bytes.min(self.share_bytes.load(Relaxed) / 4)
+    }
+
+    /// Recovery cannot do without a shape, but events can. So shapes leave half the room to names.
+    pub fn has_room_for_shapes(&self) -> bool {
+        self.file.is_none()
+            || (self.definitions_used.load(Relaxed) as usize) < self.room_for_definitions() / 2
+    }
+
     /// Keeps a definition for recovery. Past the area's end only the writer saves it, a tick later.
     pub fn keep_definition(&self, definition: &Definition) {
         // They would take the room of the names that events need.
@@ -190,7 +208,7 @@ impl RingMemory {
         let mut record = Vec::new();
         definition.encode(&mut record);
         let slot_bytes = slot_bytes(record.len()) as u64;
-        let room = self.definition_bytes.min(self.share_bytes.load(Relaxed) / 4);
+        let room = self.room_for_definitions();
         let reserve = |used| Some(used + slot_bytes).filter(|&end| end <= room as u64);
         let Ok(used) = self.definitions_used.fetch_update(Relaxed, Relaxed, reserve) else {
             return;
@@ -279,8 +297,12 @@ fn map(bytes: usize, flags: i32, descriptor: i32) -> io::Result<usize> {
 /// All the rings of a host together take this part of it.
 const BUDGET_DIVISOR: usize = 8;
 
+fn ring_count() -> usize {
+    ring_files::listed(NAME_START).count()
+}
+
 /// An equal part of the budget, with room for one more ring than there are.
-fn allowed_bytes() -> io::Result<usize> {
+fn allowed_bytes(rings: usize) -> io::Result<usize> {
     let (folder, mut facts) = (CString::new(FOLDER)?, MaybeUninit::<libc::statfs>::uninit());
     // SAFETY: the name ends in a zero byte, and a call that succeeds fills in the facts.
     let facts = unsafe {
@@ -291,5 +313,5 @@ fn allowed_bytes() -> io::Result<usize> {
     };
     // A tmpfs with no limit has no size.
     let size = Some(facts.f_blocks as usize * facts.f_bsize as usize).filter(|&size| size > 0);
-    Ok(size.unwrap_or(usize::MAX) / BUDGET_DIVISOR / (ring_files::listed(NAME_START).count() + 1))
+    Ok(size.unwrap_or(usize::MAX) / BUDGET_DIVISOR / (rings + 1))
 }

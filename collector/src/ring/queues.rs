@@ -113,6 +113,10 @@ impl Ring {
         self.shared.backed()
     }
 
+    pub fn shared_limit(&self) -> usize {
+        self.shared.limit()
+    }
+
     /// How many chunks have ever been leased.
     pub fn leases(&self) -> u64 {
         self.last_number.load(Relaxed)

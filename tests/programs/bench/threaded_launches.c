@@ -1,11 +1,23 @@
-/* Empty OpenACC launches from many threads. Usage: threaded_launches THREADS LAUNCHES */
+/* Empty launches from many threads, or empty regions where there is no model.
+   Usage: threaded_launches THREADS LAUNCHES */
 #include <pthread.h>
 #include <stdlib.h>
+#if !defined _OPENACC && !defined _OPENMP
+#include <gpucollect.h>
+#endif
 
 static void *launch(void *count) {
     for (long left = (long)count; left > 0; left--) {
+#if defined _OPENACC
 #pragma acc parallel
         {}
+#elif defined _OPENMP
+#pragma omp target
+        {}
+#else
+        gpucollect_region_begin("empty");
+        gpucollect_region_end();
+#endif
     }
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 
+use gpucollect_format::shape::{Repeat, Shapes};
 use gpucollect_format::{definition, event as wire};
 
 use rustc_hash::FxHashMap;
@@ -15,6 +16,7 @@ use crate::trace::*;
 
 pub struct Translator<'a> {
     sites: Sites<'a>,
+    shapes: &'a Shapes,
     launch_cache: LaunchCache,
     open_regions: OpenRegions,
     /// Sorted. A device reports work after the fact, so the collector cannot leave all of it out.
@@ -23,6 +25,8 @@ pub struct Translator<'a> {
     /// The node of each stack.
     stacks: FxHashMap<u32, u32>,
     pub last_ns: u64,
+    /// Repeats of a shape that the trace has lost.
+    pub shapeless: u64,
 }
 
 impl<'a> Translator<'a> {
@@ -36,6 +40,8 @@ impl<'a> Translator<'a> {
             device_aliases: index.device_aliases(),
             stacks,
             last_ns: 0,
+            shapes: &index.shapes,
+            shapeless: 0,
         }
     }
 
@@ -43,18 +49,20 @@ impl<'a> Translator<'a> {
     pub fn push_record(&mut self, record: wire::Record, feed: &mut Feed) {
         let Some((end_ns, fields)) = record.end_and_fields() else { return };
         let span = Span { start_ns: record.start_ns, end_ns };
-        if record.tag == wire::Launch::TAG
+
+        let key = (record.tag, fields);
+        if matches!(record.tag, wire::Launch::TAG | Repeat::TAG)
             && !self.is_paused(span.start_ns)
-            && let Some(launch) = self.launch_cache.find(fields, Time::At(span))
+            && let Some(launch) = self.launch_cache.find(key, Time::At(span))
         {
             self.last_ns = self.last_ns.max(end_ns);
             return feed.push(launch);
         }
-        match &wire::Event::decode(record) {
+        match &self.decode(record) {
             // Apart from the rest, so that the commonest event is built where it is read.
             Some(wire::Event::Launch(launch)) => {
                 if let Some(launch) = self.launch(launch, &mut feed.catalog) {
-                    self.launch_cache.remember(fields, &launch);
+                    self.launch_cache.remember(key, &launch);
                     // A launch owns nothing, and finding that out would take a call.
                     feed.push(&ManuallyDrop::new(Event::Launch(launch)));
                 }
@@ -62,6 +70,13 @@ impl<'a> Translator<'a> {
             Some(event) => self.push(event, feed),
             None => {}
         }
+    }
+
+    #[inline(always)]
+    pub fn decode(&mut self, record: wire::Record) -> Option<wire::Event> {
+        let event = self.shapes.decode(record);
+        self.shapeless += u64::from(event.is_none() && record.tag == Repeat::TAG);
+        event
     }
 
     pub fn push(&mut self, event: &wire::Event, feed: &mut Feed) {

@@ -7,11 +7,12 @@ use anyhow::Result;
 use gpucollect_format::block::Piece;
 use gpucollect_format::definition::*;
 use gpucollect_format::reader::{Block, Reader};
+use gpucollect_format::shape::Shapes;
 use rustc_hash::FxHashMap;
 
 use crate::trace::{DeviceProperties, Problem, Span, Vendor};
 
-type Visit<'a> = &'a mut dyn FnMut(Piece, &[u8]);
+type Visit<'a> = &'a mut dyn FnMut(Piece, &[u8], &Shapes);
 
 #[derive(Default)]
 pub struct Index {
@@ -42,6 +43,7 @@ pub struct Index {
     pub first_pause_ns: Option<u64>,
     pub tunables: Vec<Tunable>,
     pub tallies: BTreeMap<u32, Tally>,
+    pub shapes: Shapes,
     pub intact_end: u64,
     pub damaged_bytes: u64,
     pub first_damage: Option<u64>,
@@ -54,7 +56,7 @@ impl Index {
         Self::read_beside(source, None)
     }
 
-    /// Shows `visit` each block of events on the way.
+    /// Shows `visit` each block of events on the way, with the shapes that came before it.
     pub fn read_beside(source: impl Read, mut visit: Option<Visit>) -> Result<Self> {
         let mut reader = Reader::open(source)?;
         let mut index = Self::default();
@@ -62,7 +64,7 @@ impl Index {
         while let Some(block) = reader.next_block(visit.is_some())? {
             match (block, &mut visit) {
                 (Block::Definitions(records), _) => index.apply(definitions(records)),
-                (Block::Events(piece, events), Some(visit)) => visit(piece, events),
+                (Block::Events(piece, events), Some(visit)) => visit(piece, events, &index.shapes),
                 _ => {}
             }
             if reader.damaged_bytes > 0 {
@@ -173,6 +175,7 @@ impl Index {
                         self.tallies.insert(tally.id, tally);
                     }
                 }
+                Definition::Shape(shape) => self.shapes.define(&shape),
                 Definition::Tunable(tunable) => self.tunables.push(tunable),
             }
         }

@@ -8,10 +8,14 @@ use crate::trace::{Event, Launch, Time};
 
 const SLOTS: usize = 1024;
 
-/// By the bytes of their fields. A launch takes the place of any other with the same hash.
+/// A record's tag, and the bytes of its fields.
+pub type Key<'a> = (u8, &'a [u8]);
+
+/// By their keys. A launch takes the place of any other with the same hash.
 pub struct LaunchCache(Vec<Option<Box<Shape>>>);
 
 struct Shape {
+    tag: u8,
     fields: Vec<u8>,
     launch: Event,
 }
@@ -30,8 +34,11 @@ impl LaunchCache {
 
     /// The launch with these fields, at `time`.
     #[inline(always)]
-    pub fn find(&mut self, fields: &[u8], time: Time) -> Option<&Event> {
-        let shape = self.slot(fields).as_mut().filter(|shape| shape.fields == fields)?;
+    pub fn find(&mut self, (tag, fields): Key, time: Time) -> Option<&Event> {
+        let shape = self
+            .slot(fields)
+            .as_mut()
+            .filter(|shape| shape.tag == tag && shape.fields == fields)?;
         if let Event::Launch(launch) = &mut shape.launch {
             launch.time = time;
         }
@@ -40,12 +47,13 @@ impl LaunchCache {
 
     /// Passes over an untimed launch, and one whose correlation id makes it unlike any other.
     #[inline(always)]
-    pub fn remember(&mut self, fields: &[u8], launch: &Launch) {
+    pub fn remember(&mut self, (tag, fields): Key, launch: &Launch) {
         if launch.track.correlation.is_none() && launch.time != Time::Unknown {
-            let blank = || Box::new(Shape { fields: Vec::new(), launch: Event::Launch(*launch) });
+            let blank =
+                || Box::new(Shape { tag, fields: Vec::new(), launch: Event::Launch(*launch) });
             let shape = self.slot(fields).get_or_insert_with(blank);
             fields.clone_into(&mut shape.fields);
-            shape.launch = Event::Launch(*launch);
+            (shape.tag, shape.launch) = (tag, Event::Launch(*launch));
         }
     }
 }
@@ -60,11 +68,11 @@ mod tests {
             |number: u64, time| Launch { trip_count: Some(number), time, ..<_>::default() };
         let mut launch_cache = LaunchCache::default();
         let numbers = 0..3 * SLOTS as u64;
-        numbers
-            .clone()
-            .for_each(|at| launch_cache.remember(&at.to_le_bytes(), &launch(at, Time::Lasting(1))));
+        numbers.clone().for_each(|at| {
+            launch_cache.remember((1, &at.to_le_bytes()), &launch(at, Time::Lasting(1)))
+        });
         let found = numbers.filter(|&at| {
-            let found = launch_cache.find(&at.to_le_bytes(), Time::Lasting(2));
+            let found = launch_cache.find((1, &at.to_le_bytes()), Time::Lasting(2));
             found
                 .inspect(|&found| assert_eq!(*found, Event::Launch(launch(at, Time::Lasting(2)))))
                 .is_some()

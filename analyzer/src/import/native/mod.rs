@@ -76,7 +76,7 @@ fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> R
             }
         };
         tallied.iter().for_each(|tallied| note(&tallied.example));
-        each_event(indexed()?, note)?;
+        each_record(indexed()?, |record| index.shapes.decode(record).iter().for_each(&mut note))?;
     }
     let (tree, stacks) = call_tree::build(&index);
     if tree != CallTree::default() {
@@ -85,8 +85,9 @@ fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> R
     let mut translator = Translator::new(&index, pauses, stacks);
     match &mut part {
         None => each_record(indexed()?, |record| translator.push_record(record, feed)),
-        Some(part) => each_event(indexed()?, |event| {
-            part.admit(*event).inspect(|event| translator.push(event, feed));
+        Some(part) => each_record(indexed()?, |record| {
+            let admitted = translator.decode(record).and_then(|event| part.admit(event));
+            admitted.inspect(|event| translator.push(event, feed));
         }),
     }?;
 
@@ -97,7 +98,8 @@ fn read_indexed(path: &Path, mut index: Index, open: Open, feed: &mut Feed) -> R
     for problem in process::problems(&index, part.as_ref(), tallied) {
         feed.warn(problem.in_file(path));
     }
-    let end = process::end(&index, part.as_ref(), tallied, translator.last_ns);
+    let mut end = process::end(&index, part.as_ref(), tallied, translator.last_ns);
+    end.dropped = end.dropped.saturating_add(translator.shapeless);
     translator.end_open_regions(end.lifetime.unwrap_or_default(), feed);
     call_tree::samples(&index, end.own_lifetime().unwrap_or_default())
         .for_each(|sample| feed.push(&Event::Sample(sample)));
@@ -116,10 +118,6 @@ pub fn tunables(trace: &Path) -> Result<Vec<(Kernel, Tunable, Option<String>)>> 
         Some((catalog[kernel].clone(), tunable.clone(), code.map(|code| code.module)))
     });
     Ok(described.collect())
-}
-
-fn each_event(source: impl Read, mut visit: impl FnMut(&wire::Event)) -> Result<()> {
-    each_record(source, |record| wire::Event::decode(record).iter().for_each(&mut visit))
 }
 
 fn each_record(source: impl Read, mut visit: impl FnMut(wire::Record)) -> Result<()> {

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::Launch;
-use gpucollect_format::template::{Repeat, Template};
+
 use gpucollect_format::vocabulary::Model;
 
 use super::abi::Kernel;
@@ -23,63 +23,8 @@ const HELPER_PREFIX: &[u8] = b"nvptx$device$";
 /// The kernels seen in one buffer. Records of a kernel share their name's address, which is sure
 /// to hold only that long.
 ///
-/// Two names that fall into one set both stay, or each would undo the other's template every time.
-pub struct Kernels([[Option<CachedKernel>; 2]; 1 << SET_BITS]);
-
-#[derive(Clone, Copy)]
-struct CachedKernel {
-    name: *const c_char,
-    site: SiteId,
-    last_shape: Shape,
-    /// Made only once a shape has stayed the same.
-    template: Option<Template>,
-}
-
-/// All that a launch takes from its record, but for the name, the times and the correlation id.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Shape {
-    device: u32,
-    stream: u32,
-    grid: [u32; 3],
-    block: [u32; 3],
-    registers: u32,
-    shared_bytes: u32,
-    private_bytes: u32,
-    graph: u32,
-}
-
-impl Shape {
-    #[inline(always)]
-    fn from_record(kernel: &Kernel) -> Self {
-        Self {
-            device: kernel.device_id,
-            stream: kernel.stream_id,
-            grid: kernel.grid,
-            block: kernel.block,
-            registers: kernel.registers_per_thread.into(),
-            shared_bytes: kernel.static_shared_memory.saturating_add(kernel.dynamic_shared_memory),
-            private_bytes: kernel.local_memory_per_thread,
-            graph: kernel.graph_id,
-        }
-    }
-
-    #[inline(always)]
-    fn launch(self, site: SiteId) -> Launch {
-        Launch {
-            site: Some(site),
-            device: devices::id(self.device),
-            device_timed: true,
-            queue: Some(self.stream.into()),
-            grid: Some(self.grid),
-            block: Some(self.block),
-            registers: Some(self.registers),
-            shared_bytes: Some(self.shared_bytes),
-            private_bytes: Some(self.private_bytes),
-            in_graph: self.graph != 0,
-            ..Launch::default()
-        }
-    }
-}
+/// Two names that fall into one set both stay, or each would be hashed again every time.
+pub struct Kernels([[Option<(*const c_char, SiteId)>; 2]; 1 << SET_BITS]);
 
 impl Kernels {
     pub fn new() -> Self {
@@ -95,37 +40,38 @@ impl Kernels {
         correlation: u32,
         (start_ns, end_ns, untimed): (u64, u64, bool),
     ) {
-        let (name, shape) = (kernel.name, Shape::from_record(kernel));
+        let name = kernel.name;
         let set = name.addr().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - SET_BITS);
         let [first, second] = &mut self.0[set];
-        let is_first = first.as_ref().is_none_or(|seen| seen.name == name);
-        let seen = match if is_first { first } else { second } {
-            Some(seen) if seen.name == name => seen,
-            slot => slot.insert(CachedKernel {
-                name,
-                // SAFETY: the caller's promise.
-                site: unsafe { site(name) },
-                last_shape: shape,
-                template: None,
-            }),
+        let is_first = first.is_none_or(|(seen, _)| seen == name);
+        let site = match if is_first { first } else { second } {
+            Some((seen, site)) if *seen == name => *site,
+            // SAFETY: the caller's promise.
+            slot => slot.insert((name, unsafe { site(name) })).1,
         };
-        let origin = LAUNCHES.get(correlation.into());
-        if seen.last_shape != shape {
-            (seen.last_shape, seen.template) = (shape, None);
-        } else if origin.is_none() && !untimed {
-            if seen.template.is_none() {
-                seen.template = Template::encode_once(Launch {
-                    correlation: Some(0),
-                    ..shape.launch(seen.site)
-                });
-            }
-            if let Some(template) = &seen.template {
-                return recorder::emit(Repeat { template, start_ns, end_ns, correlation });
-            }
+        let launch = Launch {
+            start_ns,
+            end_ns,
+            untimed,
+            site: Some(site),
+            device: devices::id(kernel.device_id),
+            device_timed: true,
+            queue: Some(kernel.stream_id.into()),
+            correlation: Some(correlation.into()),
+            grid: Some(kernel.grid),
+            block: Some(kernel.block),
+            registers: Some(kernel.registers_per_thread.into()),
+            shared_bytes: Some(
+                kernel.static_shared_memory.saturating_add(kernel.dynamic_shared_memory),
+            ),
+            private_bytes: Some(kernel.local_memory_per_thread),
+            in_graph: kernel.graph_id != 0,
+            ..Launch::default()
+        };
+        match LAUNCHES.get(correlation.into()) {
+            None => recorder::emit(launch),
+            Some(origin) => recorder::emit(origin.stamp(launch)),
         }
-        let correlation = Some(correlation.into());
-        let launch = Launch { start_ns, end_ns, untimed, correlation, ..shape.launch(seen.site) };
-        recorder::emit(origin.map_or(launch, |origin| origin.stamp(launch)));
     }
 }
 

@@ -12,6 +12,7 @@ use crate::definitions::NamedCall;
 use crate::local::per_thread;
 use crate::recorder;
 use crate::scope::{self, Origin};
+use crate::shapes::key;
 
 static COMPUTE: NamedCall = NamedCall::new(Model::Openacc, "acc compute construct");
 
@@ -68,12 +69,13 @@ pub fn end(info: &Info) {
         completed();
         return scope::emit_call(CallKind::Launch, &COMPUTE, start_ns, end_ns);
     }
-    let (origin, queue) = origin(info, clauses, None);
-    let (site, thread) = (Some(origin.site), recorder::thread());
-    scope::record_kernel(
-        origin,
-        Launch { start_ns, end_ns, site, thread, queue, host_fallback: true, ..Launch::default() },
-    );
+    let clauses = clauses.unwrap_or_else(|| from_event(info, None));
+    let Clauses { site, sizes: [gangs, workers, vector], queue } = clauses;
+    let key = key!(site.0, gangs, workers, vector, queue.is_some(), queue.unwrap_or(0));
+    scope::record_kernel(key, (start_ns, end_ns), move || {
+        let (origin, queue) = origin(clauses);
+        (origin, Launch { queue, host_fallback: true, ..Launch::default() })
+    });
 }
 
 pub fn launching(info: &Info) {
@@ -85,8 +87,8 @@ pub fn launching(info: &Info) {
         .into_iter()
         .for_each(|launch| recorder::emit(Launch { enqueue_only: true, ..launch }));
     thread.has_launched.set(thread.start_ns.get().is_some());
-    let clauses = thread.clauses.get();
-    let (mut origin, queue) = origin(info, clauses, info.name());
+    let (mut origin, queue) =
+        origin(thread.clauses.get().unwrap_or_else(|| from_event(info, info.name())));
     let [gangs, workers, vector] = info.values();
     let [workers, vector] =
         [workers, vector].map(|size| size.and_then(|size| size.try_into().ok()));
@@ -129,9 +131,8 @@ pub fn completed() {
 }
 
 #[inline(always)]
-fn origin(info: &Info, clauses: Option<Clauses>, name: Option<&[u8]>) -> (Origin, Option<u64>) {
-    let Clauses { site, sizes: [gangs, workers, vector], queue } =
-        clauses.unwrap_or_else(|| from_event(info, name));
+fn origin(clauses: Clauses) -> (Origin, Option<u64>) {
+    let Clauses { site, sizes: [gangs, workers, vector], queue } = clauses;
     let known = |size: u32| (size > 0).then_some(size);
     let (gangs, workers, vector) = (known(gangs), known(workers), known(vector));
     let origin = Origin {

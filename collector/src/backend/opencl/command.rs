@@ -9,21 +9,22 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use gpucollect_format::event::{Call, Launch, Transfer};
-use gpucollect_format::template::Repeat;
+
 use gpucollect_format::vocabulary::CallKind;
 
 use super::api::*;
+use super::backlog;
 use super::device_clock::Span;
 use super::dispatch::Dispatch;
 use super::hooks::Entry;
 use super::in_flight::{self, InFlight};
 use super::kernel::Shape;
 use super::queue::{Profiling, Queue};
-use super::{backlog, templates};
 use crate::definitions::NamedCall;
 use crate::guard::shielded;
 use crate::recorder;
 use crate::scope::Origin;
+use crate::shapes::key;
 
 /// Starts far above the numbers that vendors' tools give to their calls.
 static CORRELATION: AtomicU64 = AtomicU64::new(1 << 34);
@@ -85,24 +86,19 @@ impl Recordable for (Shape, Option<Origin>) {
     fn record(&self, submission: &Submission, span: Span, clock: Clock) {
         let (shape, origin) = self;
         let launch = || placed!(Launch, shape.launch(), submission, span, clock);
-        let recurs =
-            origin.is_none() && submission.correlation.is_none() && !crate::config::get().stacks;
-        let key = (shape.serial, submission.queue.number, submission.thread);
-        match recurs.then(|| templates::template(key, launch)).flatten() {
-            Some(template) => recorder::emit(Repeat {
-                template: &template,
-                start_ns: span.start_ns,
-                end_ns: span.end_ns,
-                correlation: 0,
-            }),
-            None => record_launch(launch, *origin),
+        // A callback runs on another thread than the one that enqueued.
+        let key = key!(submission.queue.number, submission.thread.unwrap_or(0), clock);
+        let moment = (span.start_ns, span.end_ns, submission.correlation);
+        match origin {
+            None => recorder::emit_keyed(key.and(shape.key), moment, launch),
+            Some(origin) => record_labelled(origin, &launch),
         }
     }
 }
 
 #[inline(never)]
-fn record_launch(launch: impl Fn() -> Launch, origin: Option<Origin>) {
-    recorder::emit(origin.map_or_else(&launch, |origin| origin.stamp(launch())));
+fn record_labelled(origin: &Origin, launch: &dyn Fn() -> Launch) {
+    recorder::emit(origin.stamp(launch()));
 }
 
 /// Forwards a command with an event, the program's or ours. `describe` runs only once the runtime

@@ -1,10 +1,9 @@
 //! What a kernel object says of itself, asked once and again whenever it may have changed.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use gpucollect_format::definition::{DeviceId, Role, SiteId};
-use gpucollect_format::event::Launch;
+use gpucollect_format::event::{Launch, Shaped};
 use gpucollect_format::vocabulary::Model;
 
 use super::api::*;
@@ -14,13 +13,13 @@ use super::dispatch::Dispatch;
 use crate::backend::sycl;
 use crate::definitions;
 use crate::guard::shielded;
+use crate::shapes::Key;
 use crate::table::Table;
 
 /// What a launch's record says of its kernel and range.
 #[derive(Clone, Copy, Default)]
 pub struct Shape {
-    /// Equal only for copies of one shape.
-    pub serial: u64,
+    pub key: Key,
     site: SiteId,
     grid: Option<[u32; 3]>,
     block: Option<[u32; 3]>,
@@ -68,14 +67,14 @@ impl Shape {
 
     fn over(self, range: &Range, local: Option<Sizes>) -> Self {
         let [x, y, z] = range.global.map(|size| size as u64);
-        static COUNT: AtomicU64 = AtomicU64::new(0);
-        Self {
-            serial: COUNT.fetch_add(1, Relaxed),
+
+        let shape = Self {
             grid: local.and_then(|local| groups(range.global, local)),
             block: local.and_then(narrowed),
             work_items: x.checked_mul(y).and_then(|area| area.checked_mul(z)),
             ..self
-        }
+        };
+        Self { key: Key::from_hash(shape.launch().shape_hash()), ..shape }
     }
 
     #[inline(always)]

@@ -20,7 +20,7 @@ mod memory;
 mod pointers;
 mod queue;
 mod reentry;
-mod templates;
+
 mod transfer;
 mod tuned;
 mod waits;

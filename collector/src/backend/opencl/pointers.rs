@@ -1,15 +1,16 @@
 //! What the program's pointers point into: shared virtual memory, USM and mapped buffers.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
 
 use gpucollect_format::vocabulary::{MemoryKind, TransferKind};
 
-static ALLOCATIONS: Mutex<BTreeMap<usize, (usize, MemoryKind)>> = Mutex::new(BTreeMap::new());
-static MAPPED_BYTES: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+/// Copies only read it, so they do not wait for each other.
+static ALLOCATIONS: RwLock<BTreeMap<usize, (usize, MemoryKind)>> = RwLock::new(BTreeMap::new());
+static MAPPED_BYTES: RwLock<BTreeMap<usize, usize>> = RwLock::new(BTreeMap::new());
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+fn locked<T>(table: &RwLock<T>) -> RwLockWriteGuard<'_, T> {
+    table.write().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn allocated(address: usize, bytes: usize, kind: MemoryKind) {
@@ -22,7 +23,8 @@ pub fn freed(address: usize) -> Option<MemoryKind> {
 
 /// The size and kind of the allocation around `address`.
 pub fn allocation(address: usize) -> Option<(usize, MemoryKind)> {
-    let (&start, &(bytes, kind)) = locked(&ALLOCATIONS).range(..=address).next_back()?;
+    let all = ALLOCATIONS.read().unwrap_or_else(PoisonError::into_inner);
+    let (&start, &(bytes, kind)) = all.range(..=address).next_back()?;
     (address - start < bytes).then_some((bytes, kind))
 }
 

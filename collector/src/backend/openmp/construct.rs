@@ -4,29 +4,82 @@ use std::cell::Cell;
 use std::sync::OnceLock;
 
 use gpucollect_format::definition::{Role, Site, SiteId};
+use gpucollect_format::tuning::Setting;
 use gpucollect_format::vocabulary::Model;
 
-use super::llvm_abi::{self, Ident, Maps, Source};
+use super::clause;
+use super::llvm_abi::{self, Described, Ident, Maps, Source};
 use crate::backend::interpose::key;
 use crate::c_text::{c_bytes, text};
 use crate::local::Here;
 use crate::scope::Origin;
+use crate::shapes::{self, Key};
 use crate::table::Table;
 use crate::{definitions, libraries};
 
 pub struct Construct {
     pub ident: *const Ident,
-    pub maps: Option<Maps>,
-    /// `None` for a data construct.
-    pub origin: Option<Origin>,
+    pub work: Work,
     /// Where the program called from; the runtime now sees only us.
     pub return_address: usize,
     /// Taken only where the runtime may go on to load the device's code.
     pub entered_ns: Option<u64>,
-    /// The origin's teams and threads come from a tuning file.
-    pub is_tuned: bool,
+
     /// OMPT has reported the launch.
     pub submitted: Cell<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    Kernel(Launching),
+    Data(Maps),
+}
+
+/// A launch as the program asked for it.
+#[derive(Clone, Copy)]
+pub struct Launching {
+    pub kernel: &'static Kernel,
+    /// Read before the call, since the runtime changes the count of its arguments.
+    pub described: Described,
+    pub teams: i32,
+    pub thread_limit: i32,
+}
+
+/// What is looked up at a kernel's first launch.
+pub struct Kernel {
+    pub site: SiteId,
+    /// With it, the teams and threads come from a tuning file.
+    pub setting: Option<&'static Setting>,
+    pub is_intel: bool,
+}
+
+impl Launching {
+    #[inline(always)]
+    pub fn origin(self) -> Origin {
+        let Described { trip_count, nowait, .. } = self.described;
+        Origin {
+            site: self.kernel.site,
+            gangs: clause(self.teams).map(u64::from),
+            vector: clause(self.thread_limit),
+            trip_count,
+            is_directive: true,
+            asynchronous: nowait,
+            ..Origin::default()
+        }
+    }
+
+    /// It settles the origin.
+    #[inline(always)]
+    pub fn key(self) -> Key {
+        let Described { trip_count, nowait, .. } = self.described;
+        shapes::key!(
+            self.kernel.site.0,
+            self.teams,
+            self.thread_limit,
+            trip_count.unwrap_or(0),
+            nowait
+        )
+    }
 }
 
 thread_local! {
@@ -49,12 +102,27 @@ impl Construct {
         result
     }
 
+    #[inline(always)]
+    pub fn launching(&self) -> Option<Launching> {
+        match self.work {
+            Work::Kernel(launching) => Some(launching),
+            Work::Data(_) => None,
+        }
+    }
+
+    pub fn maps(&self) -> Option<Maps> {
+        match self.work {
+            Work::Kernel(launching) => launching.described.maps,
+            Work::Data(maps) => Some(maps),
+        }
+    }
+
     /// This construct's line, and the variable that it maps at `host_address`.
     pub fn data_site(&self, host_address: usize) -> SiteId {
         static SITES: Table<(usize, usize), SiteId> = Table::new();
         // SAFETY: the maps are the arguments of the call that is still running.
         let name = self
-            .maps
+            .maps()
             .and_then(|maps| unsafe { maps.name_at(host_address) })
             .unwrap_or(std::ptr::null());
         *SITES.get_or_insert_with((key(self.return_address), name as usize), || {

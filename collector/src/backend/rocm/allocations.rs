@@ -1,12 +1,12 @@
 //! The device memory that the program holds, which tells the direction of a `hipMemcpyDefault`.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::RwLock;
 
 use gpucollect_format::vocabulary::TransferKind;
 
-/// From start to end.
-static RANGES: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
+/// From start to end. Copies only read it, so they do not wait for each other.
+static RANGES: RwLock<BTreeMap<u64, u64>> = RwLock::new(BTreeMap::new());
 
 pub fn add(address: u64, bytes: u64) {
     with_ranges(|ranges| ranges.insert(address, address.saturating_add(bytes)));
@@ -18,7 +18,7 @@ pub fn remove(address: u64) {
 
 /// `Unknown` if neither is known as device memory, which other calls can also have mapped.
 pub fn direction(source: u64, destination: u64) -> TransferKind {
-    let on_device = with_ranges(|ranges| {
+    let on_device = RANGES.read().ok().map(|ranges| {
         [source, destination].map(|address| {
             ranges.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
         })
@@ -32,5 +32,5 @@ pub fn direction(source: u64, destination: u64) -> TransferKind {
 }
 
 fn with_ranges<T>(work: impl FnOnce(&mut BTreeMap<u64, u64>) -> T) -> Option<T> {
-    RANGES.lock().ok().map(|mut ranges| work(&mut ranges))
+    RANGES.write().ok().map(|mut ranges| work(&mut ranges))
 }

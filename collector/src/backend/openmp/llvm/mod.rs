@@ -10,12 +10,12 @@ use std::mem::transmute;
 
 use gpucollect_format::definition::{Role, Runtime, Site, SiteId};
 use gpucollect_format::event::Launch;
-use gpucollect_format::tuning::Setting;
+
 use gpucollect_format::vocabulary::{CallKind, Model};
 
-use super::construct::Construct;
-use super::llvm_abi::{self, Described, Ident, KernelArguments, Maps, Source};
-use super::{TARGET, clause, is_enabled, ompt};
+use super::construct::{Construct, Kernel, Launching, Work};
+use super::llvm_abi::{self, Ident, KernelArguments, Maps, Source};
+use super::{TARGET, is_enabled, ompt};
 use crate::backend::interpose::{Binding, Frame, key};
 use crate::guard::shielded;
 use crate::scope::{self, Origin};
@@ -49,25 +49,17 @@ struct Registered {
     descriptor: usize,
 }
 
-/// What is looked up at a kernel's first launch.
-#[derive(Clone, Copy)]
-struct Kernel {
-    site: SiteId,
-    setting: Option<&'static Setting>,
-    is_intel: bool,
-}
-
 /// What a hook hands to the wrapper that it sends the call to.
 #[derive(Clone, Copy)]
 struct Call {
     next: usize,
     return_address: usize,
-    kernel: Kernel,
+    kernel: Option<&'static Kernel>,
     is_first: bool,
 }
 
 thread_local! {
-    static CALL: Cell<Call> = const { Cell::new(Call { next: 0, return_address: 0, kernel: Kernel { site: SiteId(0), setting: None, is_intel: false }, is_first: false }) };
+    static CALL: Cell<Call> = const { Cell::new(Call { next: 0, return_address: 0, kernel: None, is_first: false }) };
 }
 
 interpose!(register: __tgt_register_lib);
@@ -101,28 +93,31 @@ unsafe fn register(binding: &Binding, frame: Frame) -> usize {
 unsafe fn before_kernel(binding: &Binding, frame: Frame) -> usize {
     static KERNELS: Table<usize, Option<Kernel>> = Table::new();
     // SAFETY: the function has these arguments.
-    let [ident, address, arguments] = [0, 4, 5].map(|index| unsafe { frame.argument(index) });
-    let mut is_first = false;
-    let next = binding.next();
-    let kernel = KERNELS.get_or_insert_with(key(address), || {
-        is_first = true;
-        is_enabled().then_some(())?;
-        let is_intel = binding.sibling(c"__tgt_push_code_location").is_some();
+    let address = unsafe { frame.argument(4) };
+    let (next, known) = (binding.next(), KERNELS.get(&key(address)));
+    let kernel = known.unwrap_or_else(|| {
         // SAFETY: as above.
-        unsafe {
-            let site = kernel_site(address, Source::from_ident(ident as *const Ident));
-            let launch = KernelArguments::describe(arguments as *const _, is_intel);
-            definitions::variables(
-                site,
-                launch.maps.map(|maps| maps.variables()).unwrap_or_default(),
-            );
-            let clauses = [2, 3].map(|index| frame.argument(index) as i32);
-            Some(Kernel { site, setting: tuned::setting(site, address, clauses, launch), is_intel })
-        }
+        KERNELS.get_or_insert_with(key(address), move || unsafe { first_launch(binding, frame) })
     });
-    let Some(kernel) = *kernel else { return next };
-    CALL.set(Call { next, return_address: frame.return_address(), kernel, is_first });
+    let Some(kernel) = kernel else { return next };
+    let (return_address, is_first) = (frame.return_address(), known.is_none());
+    CALL.set(Call { next, return_address, kernel: Some(kernel), is_first });
     target_kernel as *const () as usize
+}
+
+/// `None` while this back end is off.
+unsafe fn first_launch(binding: &Binding, frame: Frame) -> Option<Kernel> {
+    is_enabled().then_some(())?;
+    let is_intel = binding.sibling(c"__tgt_push_code_location").is_some();
+    // SAFETY: the function has these arguments.
+    unsafe {
+        let [ident, address, arguments] = [0, 4, 5].map(|index| frame.argument(index));
+        let site = kernel_site(address, Source::from_ident(ident as *const Ident));
+        let launch = KernelArguments::describe(arguments as *const _, is_intel);
+        definitions::variables(site, launch.maps.map(|maps| maps.variables()).unwrap_or_default());
+        let clauses = [2, 3].map(|index| frame.argument(index) as i32);
+        Some(Kernel { site, setting: tuned::setting(site, address, clauses, launch), is_intel })
+    }
 }
 
 fn kernel_site(address: usize, Source { file, function, line }: Source) -> SiteId {
@@ -152,8 +147,9 @@ unsafe extern "C-unwind" fn target_kernel(
     arguments: *const KernelArguments,
 ) -> i32 {
     let Call { next, return_address, kernel, is_first } = CALL.get();
-    let Kernel { site, setting, is_intel } = kernel;
-    let (teams, thread_limit) = match setting {
+    // SAFETY: only `before_kernel` sends calls here, and it has set the kernel.
+    let kernel = unsafe { kernel.unwrap_unchecked() };
+    let (teams, thread_limit) = match kernel.setting {
         // SAFETY: the setting was looked up for this kernel's arguments.
         Some(setting) => unsafe {
             tuned::rewrite(setting, arguments.cast_mut(), teams, thread_limit)
@@ -161,30 +157,19 @@ unsafe extern "C-unwind" fn target_kernel(
         None => (teams, thread_limit),
     };
     // SAFETY: they are what the compiler passed.
-    let Described { maps, trip_count, nowait, .. } =
-        unsafe { KernelArguments::describe(arguments, is_intel) };
-    let origin = Origin {
-        site,
-        gangs: clause(teams).map(u64::from),
-        vector: clause(thread_limit),
-        trip_count,
-        is_directive: true,
-        asynchronous: nowait,
-        ..Origin::default()
-    };
+    let described = unsafe { KernelArguments::describe(arguments, kernel.is_intel) };
+    let launching = Launching { kernel, described, teams, thread_limit };
     let is_reported = ompt::reports_launches();
     let entered_ns = (is_first || !is_reported).then(|| shielded(recorder::now)).flatten();
     let construct = Construct {
         ident,
-        maps,
-        origin: Some(origin),
-        is_tuned: setting.is_some(),
+        work: Work::Kernel(launching),
         return_address,
         entered_ns,
         submitted: Cell::new(false),
     };
     if !is_reported {
-        scope::enter_kernel(origin);
+        shielded(|| scope::enter_kernel(launching.origin()));
     }
     // SAFETY: it is the function that was called, called as we were.
     let failure = construct.around(|| unsafe {
@@ -198,7 +183,7 @@ unsafe extern "C-unwind" fn target_kernel(
         )
     });
     if !is_reported || !construct.submitted.get() {
-        shielded(|| finish_unreported(&construct, origin, is_reported, failure != 0));
+        shielded(|| finish_unreported(&construct, launching.origin(), is_reported, failure != 0));
     }
     failure
 }
@@ -265,13 +250,11 @@ unsafe extern "C-unwind" fn data_construct(
     d: usize,
 ) {
     let Call { next, return_address, .. } = CALL.get();
-    let maps = Some(Maps { count: count.max(0) as usize, addresses, sizes, types, names });
+    let maps = Maps { count: count.max(0) as usize, addresses, sizes, types, names };
     let entered_ns = shielded(recorder::now);
     let construct = Construct {
         ident,
-        maps,
-        origin: None,
-        is_tuned: false,
+        work: Work::Data(maps),
         return_address,
         entered_ns,
         submitted: Cell::new(false),

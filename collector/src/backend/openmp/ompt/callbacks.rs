@@ -27,9 +27,13 @@ pub unsafe fn register(set_callback: SetCallback) {
     set(event::DEVICE_INITIALIZE, device_initialize as abi::DeviceInitialize as usize);
     set(event::DEVICE_FINALIZE, device_finalize as abi::DeviceFinalize as usize);
     set(event::DEVICE_LOAD, device_load as abi::DeviceLoad as usize);
-    if set(event::TARGET_EMI, target_emi as abi::TargetEmi as usize) {
+    let (target, submit): (abi::TargetEmi, abi::SubmitEmi) = match other::is_present() {
+        true => (target_emi::<true>, submit_emi::<true>),
+        false => (target_emi::<false>, submit_emi::<false>),
+    };
+    if set(event::TARGET_EMI, target as usize) {
         set(event::DATA_OP_EMI, data_op_emi as abi::DataOpEmi as usize);
-        set(event::SUBMIT_EMI, submit_emi as abi::SubmitEmi as usize);
+        set(event::SUBMIT_EMI, submit as usize);
     } else {
         set(event::TARGET, target_5_0 as abi::Target as usize);
         set(event::DATA_OP, data_op_5_0 as abi::DataOp as usize);
@@ -126,7 +130,7 @@ unsafe extern "C" fn device_load(
         forward!(DEVICE_LOAD as DeviceLoad: number, file, offset, mapped, bytes, host, device, id);
 }
 
-unsafe extern "C" fn target_emi(
+unsafe extern "C" fn target_emi<const FORWARDS: bool>(
     kind: c_int,
     endpoint: c_int,
     device: c_int,
@@ -135,25 +139,45 @@ unsafe extern "C" fn target_emi(
     region: Data,
     code: usize,
 ) {
-    if endpoint & BEGIN != 0 {
-        shielded(|| target::begin(kind, device, code));
-    }
-    if endpoint & END != 0 {
-        shielded(target::end);
-    }
-    if other::is_present()
+    shielded(|| {
+        if endpoint & BEGIN != 0 {
+            target::begin(kind, device, code);
+        }
+        if endpoint & END != 0 {
+            target::end();
+        }
+    });
+    if FORWARDS
         && !forward!(TARGET_EMI as TargetEmi: kind, endpoint, device, task, target_task, region, caller(code))
     {
         let _ = forward!(TARGET as Target: kind, endpoint, device, task, other::id(region, endpoint), caller(code));
     }
 }
 
-unsafe extern "C" fn submit_emi(endpoint: c_int, region: Data, operation: *mut u64, teams: u32) {
-    if endpoint == END {
+unsafe extern "C" fn submit_emi<const FORWARDS: bool>(
+    endpoint: c_int,
+    region: Data,
+    operation: *mut u64,
+    teams: u32,
+) {
+    // Out of line, so that the start of a launch saves no registers for its end.
+    #[inline(never)]
+    fn end(operation: *mut u64) {
         // SAFETY: the runtime passed its slot for the operation's id.
         shielded(|| target::submitted(unsafe { operation.as_ref() }.copied()));
     }
-    if other::is_present()
+    #[inline(never)]
+    fn begin(operation: *mut u64, teams: u32) {
+        shielded(|| {
+            // SAFETY: as above.
+            device_trace::number(unsafe { operation.as_mut() });
+            target::submit(teams);
+        });
+    }
+    if endpoint == END {
+        end(operation);
+    }
+    if FORWARDS
         && !forward!(SUBMIT_EMI as SubmitEmi: endpoint, region, operation, teams)
         && endpoint & BEGIN != 0
     {
@@ -161,11 +185,7 @@ unsafe extern "C" fn submit_emi(endpoint: c_int, region: Data, operation: *mut u
             forward!(SUBMIT as Submit: other::id(region, END), other::id(operation, BEGIN), teams);
     }
     if endpoint & BEGIN != 0 {
-        shielded(|| {
-            // SAFETY: as above.
-            device_trace::number(unsafe { operation.as_mut() });
-            target::submit(teams);
-        });
+        begin(operation, teams);
     }
 }
 

@@ -12,11 +12,13 @@ use gpucollect_format::vocabulary::{CallKind, Model};
 use super::abi::{TARGET_KERNEL, TARGET_NOWAIT};
 use super::devices::{self, Device};
 use super::{device_trace, parallel};
-use crate::backend::openmp::{TARGET, TARGET_DATA, clause, construct};
+use crate::backend::openmp::construct::{self, Construct, Launching};
+use crate::backend::openmp::{TARGET, TARGET_DATA, clause};
 use crate::definitions::NamedCall;
 use crate::local::per_thread;
 use crate::recorder;
 use crate::scope::{self, Origin};
+use crate::shapes::key;
 
 static LOAD: NamedCall = NamedCall::new(Model::Openmp, "omp device start-up");
 static REPORTS_LAUNCHES: AtomicBool = AtomicBool::new(false);
@@ -26,20 +28,36 @@ struct Region {
     kind: c_int,
     device: &'static Device,
     code: usize,
-    /// On a GPU only. On a CPU the region is its kernel and its copies, which are all recorded.
-    start_ns: Option<u64>,
 }
 
 struct Thread {
     region: Cell<Option<Region>>,
-    /// The site and start of the launch being submitted.
-    submitting: Cell<Option<(SiteId, u64)>>,
+    /// On a GPU only. On a CPU the region is its kernel and its copies, which are all recorded.
+    region_start_ns: Cell<Option<u64>>,
+    submitting: Cell<Submitting>,
+    submitted_ns: Cell<u64>,
     /// A GPU launch that only the end of its region can time.
     running: Cell<Option<Launch>>,
 }
 
+#[derive(Clone, Copy)]
+enum Submitting {
+    Nothing,
+    /// A CPU device runs the current construct's kernel, which no other back end can see.
+    OnCpu,
+    InScope(SiteId),
+}
+
 per_thread! {
-    static THREAD: Thread = const { Thread { region: Cell::new(None), submitting: Cell::new(None), running: Cell::new(None) } };
+    static THREAD: Thread = const {
+        Thread {
+            region: Cell::new(None),
+            region_start_ns: Cell::new(None),
+            submitting: Cell::new(Submitting::Nothing),
+            submitted_ns: Cell::new(0),
+            running: Cell::new(None),
+        }
+    };
 }
 
 /// Registering for launches succeeds even where none will come, so only a first one tells.
@@ -50,9 +68,11 @@ pub fn reports_launches() -> bool {
 
 #[inline(always)]
 pub fn begin(kind: c_int, device: c_int, code: usize) {
-    let device = devices::get(device);
-    let start_ns = (!device.is_cpu).then(recorder::now);
-    THREAD.here().region.set(Some(Region { kind, device, code, start_ns }));
+    let (thread, device) = (THREAD.here(), devices::get(device));
+    thread.region.set(Some(Region { kind, device, code }));
+    if !device.is_cpu {
+        thread.region_start_ns.set(Some(recorder::now()));
+    }
 }
 
 #[inline(always)]
@@ -61,21 +81,57 @@ pub fn submit(teams: u32) {
         REPORTS_LAUNCHES.store(true, Relaxed);
     }
     let thread = THREAD.here();
-    let origin = construct::with_current(|construct| {
+    let is_described = construct::with_current(|construct| {
         construct.submitted.set(true);
-        construct.origin
+        construct.launching().is_some()
     });
-    let origin = origin.flatten().unwrap_or_else(|| origin_from_ompt(thread.region.get(), teams));
+    let is_on_cpu = thread.region.get().is_some_and(|region| region.device.is_cpu);
+    thread.submitting.set(match is_on_cpu && is_described == Some(true) {
+        true => Submitting::OnCpu,
+        false => Submitting::InScope(enter_scope(thread.region.get(), teams)),
+    });
     parallel::take_granted();
+    thread.submitted_ns.set(recorder::now());
+}
+
+#[inline(never)]
+fn enter_scope(region: Option<Region>, teams: u32) -> SiteId {
+    let launching = construct::with_current(Construct::launching).flatten();
+    let origin = launching.map_or_else(|| origin_from_ompt(region, teams), Launching::origin);
     scope::enter_kernel(origin);
-    thread.submitting.set(Some((origin.site, recorder::now())));
+    origin.site
 }
 
 #[inline(always)]
 pub fn submitted(operation: Option<u64>) {
     let end_ns = recorder::now();
     let thread = THREAD.here();
-    let Some((site, start_ns)) = thread.submitting.take() else { return };
+    let span = (thread.submitted_ns.get(), end_ns);
+    match thread.submitting.replace(Submitting::Nothing) {
+        Submitting::Nothing => {}
+        Submitting::OnCpu => {
+            let launching = construct::with_current(Construct::launching).flatten();
+            let (Some(launching), Some(region)) = (launching, thread.region.get()) else { return };
+            let (device, (gangs, vector)) = (region.device, parallel::take_granted());
+            let granted = key!(std::ptr::from_ref(device), gangs.unwrap_or(0), vector.unwrap_or(0));
+            scope::record_kernel(launching.key().and(granted), span, move || {
+                (
+                    launching.origin(),
+                    Launch { device: device.id, gangs, vector, ..Launch::default() },
+                )
+            });
+        }
+        Submitting::InScope(site) => leave_scope(&thread, site, span, operation),
+    }
+}
+
+#[inline(never)]
+fn leave_scope(
+    thread: &Thread,
+    site: SiteId,
+    (start_ns, end_ns): (u64, u64),
+    operation: Option<u64>,
+) {
     let device = thread.region.get().map(|region| region.device);
     let (gangs, vector) = parallel::take_granted();
     let launch = Launch {
@@ -98,19 +154,21 @@ pub fn submitted(operation: Option<u64>) {
 #[inline(always)]
 pub fn end() {
     let thread = THREAD.here();
-    if thread.submitting.get().is_some() {
+    if !matches!(thread.submitting.get(), Submitting::Nothing) {
         submitted_without_end();
     }
-    if let Some(Region { kind, start_ns: Some(start_ns), .. }) = thread.region.take() {
-        end_on_gpu(kind, start_ns, thread.running.take());
+    if let (Some(region), Some(start_ns)) = (thread.region.take(), thread.region_start_ns.take()) {
+        end_on_gpu(region.kind, start_ns, thread.running.take());
     }
 }
 
 #[cold]
+#[inline(never)]
 fn submitted_without_end() {
     submitted(None);
 }
 
+#[inline(never)]
 fn end_on_gpu(kind: c_int, start_ns: u64, running: Option<Launch>) {
     let end_ns = recorder::now();
     if let Some(launch) = running {
