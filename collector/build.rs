@@ -16,7 +16,7 @@ fn main() {
     }
 
     let mut hasher = DefaultHasher::new();
-    for source in ["build.rs", "load.ld", "src", "format/src"] {
+    for source in ["build.rs", "load.ld", "src", "digest/src", "format/src"] {
         println!("cargo::rerun-if-changed={source}");
         hash_code(Path::new(source), &mut hasher);
     }

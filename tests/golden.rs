@@ -433,7 +433,7 @@ fn repeats_read_as_the_events_that_they_stand_for() {
     );
     assert_has(
         &report(repository().join(trace)),
-        json!({"dropped": 1, "kernels": [{"name": "sweep", "launches": 3, "total_ns": 60, "gangs": 4}]}),
+        json!({"dropped": 1, "kernels": [{"name": "sweep", "launches": 3, "total_ns": 60}]}),
     );
 }
 

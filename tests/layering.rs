@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// A module may use those in the rows below its own.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 14] = [
     &["cli"],
     &["view"],
-    &["analysis", "doctor", "export", "render", "tuning"],
+    &["tuning"],
+    &["verification"],
+    &["analysis", "doctor", "export", "render"],
     &["summary"],
     &["run"],
     &["recovery", "sampling"],
@@ -115,7 +117,8 @@ fn circular(mut uses: BTreeSet<(Module, Module)>) -> Vec<String> {
 
 #[test]
 fn no_modules_depend_on_each_other_in_a_circle() {
-    for sources in ["analyzer/src", "collector/src", "collector/format/src"] {
+    for sources in ["analyzer/src", "collector/src", "collector/digest/src", "collector/format/src"]
+    {
         assert_eq!(circular(uses(sources)), [""; 0], "in {sources}");
     }
 }

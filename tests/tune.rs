@@ -83,7 +83,7 @@ fn a_local_size_that_the_program_chose_changes_only_by_name() {
     let sandbox = Sandbox::default();
     let program = triad(&sandbox);
     let output = succeed(&mut tune(&sandbox, &["--budget", "6"], &program, &["4096", "3"]));
-    assert!(stderr(&output).contains("No check of the results"));
+
     let tuning: Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_has(
         kernel(&tuning, "triad"),
@@ -133,11 +133,11 @@ fn a_bad_trial_is_rejected_and_named_and_the_search_goes_on() {
         ("hang", "hung"),
     ] {
         let sandbox = Sandbox::default();
-        let options =
-            ["--budget", "9", "--kernel", "triad", "--kernel", "copy", "--check", "grep -qx 16380"];
+        let check = if fault == "hang" { "true" } else { "grep -qx 16380" };
+        let options = ["--budget", "9", "--kernel", "triad", "--check", check, "--kernel", "copy"];
         let tuning = result(&mut tune(
             &sandbox,
-            &options[..if fault == "hang" { 4 } else { 8 }],
+            &options[..if fault == "hang" { 6 } else { 8 }],
             &triad(&sandbox),
             &["4096", "1", fault],
         ));
@@ -153,6 +153,34 @@ fn a_bad_trial_is_rejected_and_named_and_the_search_goes_on() {
         );
         assert!(fault == "hang" || rejected("copy").is_empty(), "the other kernel is not to blame");
     }
+}
+
+/// The triad writes its local size into its first element, and the program does not notice.
+#[test]
+fn a_size_that_changes_the_data_is_never_written() {
+    let sandbox = Sandbox::default();
+    let options = ["--budget", "9", "--kernel", "triad"];
+    let tuning = result(&mut tune(&sandbox, &options, &triad(&sandbox), &["262144", "3"]));
+    assert!(tuning["checked"] == true && tuning["runs"].as_u64() <= Some(9), "{tuning:#}");
+    assert_has(
+        &kernel(&tuning, "triad")["trials"][0],
+        json!({"rejected": "it changed `a` in `triad`"}),
+    );
+    assert_eq!(saved(&sandbox)["kernels"], json!([]));
+}
+
+#[test]
+fn data_that_cannot_serve_as_a_check_is_refused() {
+    let sandbox = Sandbox::default();
+    let program = sandbox.compile(LLVM_OFFLOAD, "tests/programs/verify/unsteady.c", "app", &[]);
+    let output = run(&mut tune(&sandbox, &["--budget", "6"], &program, &[]));
+    let words = "give `--check CMD`: `u` in `main:8` differs between two unchanged runs";
+    assert!(
+        output.status.code() == Some(2) && stderr(&output).contains(words),
+        "{}",
+        stderr(&output)
+    );
+    assert!(!sandbox.path("tuning").exists());
 }
 
 #[test]
@@ -174,7 +202,12 @@ fn an_interrupted_search_is_resumed_and_a_foreign_file_is_kept() {
     let sandbox = Sandbox::default();
     let program = triad(&sandbox);
     let command = |budget| {
-        tune(&sandbox, &["--budget", budget, "--kernel", "triad"], &program, &["4096", "1"])
+        tune(
+            &sandbox,
+            &["--budget", budget, "--kernel", "triad", "--check", "true"],
+            &program,
+            &["4096", "1"],
+        )
     };
     let mut child = command("40").stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut progress = BufReader::new(child.stderr.take().unwrap()).lines();
@@ -219,7 +252,7 @@ fn compiled_in_sizes_are_searched_through_rebuilds_and_the_binary_is_put_back() 
     assert_has(&alone, json!({"runs": 1, "kernels": [{"verdict": "fixed", "speedup": 1.0}]}));
     let tuning = result(&mut tune(
         &sandbox,
-        &["--budget", "21", "--build", "make VECTOR={vector}"],
+        &["--budget", "21", "--check", "true", "--build", "make VECTOR={vector}"],
         &program,
         &[],
     ));

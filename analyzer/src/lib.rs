@@ -21,4 +21,5 @@ pub mod table;
 pub mod trace;
 pub mod tuning;
 mod units;
+mod verification;
 mod view;

@@ -36,6 +36,8 @@ pub struct Config {
     pub hash_transfers: bool,
     pub stacks: bool,
     pub tuning: Option<PathBuf>,
+    /// The plan of `gpucollect verify`.
+    pub verify: Option<PathBuf>,
     backends: Option<Vec<Model>>,
     /// Otherwise a runtime has loaded us as its tool, or another collector is ahead of us.
     pub is_preloaded_first: bool,
@@ -86,6 +88,7 @@ impl Config {
             stacks,
             tuning: std::env::var_os("GPUCOLLECT_TUNING")
                 .and_then(|file| std::path::absolute(file).ok()),
+            verify: std::env::var_os(gpucollect_digest::plan::VARIABLE).map(Into::into),
             backends: if is_wanted { backends } else { Some(Vec::new()) },
             complaints: settings.complaints,
         }

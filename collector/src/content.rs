@@ -19,7 +19,7 @@ pub unsafe fn hash(address: usize, bytes: usize) -> Option<u64> {
 /// We may come before a driver that will refuse the size, and Kokkos gives the size of the
 /// destination, whose elements may be wider. The kernel reads a byte of each page without faulting.
 #[inline(never)]
-fn is_readable(address: usize, bytes: usize) -> bool {
+pub fn is_readable(address: usize, bytes: usize) -> bool {
     const SMALLEST_PAGE: usize = 4096;
     const BATCH: usize = 128;
     let Some(end) = address.checked_add(bytes) else { return false };

@@ -39,6 +39,7 @@ mod thread_sanitizer;
 mod threads;
 mod tuning;
 mod unwind;
+mod verify;
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 

@@ -75,7 +75,7 @@ def main() -> None:
         race("NetPIPE, 256 KiB", [*ranks, "NPopenmpi", *sizes], *peer)
         # No peer for OpenCL is packaged, so these show how far two plain runs are apart.
         race("clpeak's launch latency", ["clpeak", "--kernel-latency"], "plain again", {})
-        tuner = ["clblast_tuner_xdot", "-n", "65536", "-runs", "1000"]
+        tuner = ["clblast_tuner_xdot", "-n", "65536", "-runs", "200"]
         race("CLBlast's tuner for dot", [*tuner], "plain again", {})
         profile = {"LIBOMPTARGET_PROFILE": str(OUTPUT / "peer.json")}
         race("our Jacobi solver", ["./jacobi", "90", "30000"], "`LIBOMPTARGET_PROFILE`", profile)

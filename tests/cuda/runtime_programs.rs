@@ -25,7 +25,8 @@ fn the_jacobi_example_has_three_kernels_a_step() {
     let runtime =
         format!("-cudart none -L{} -l:libcudart.so.13", machine.sandbox.path("lib").display());
     let mut jacobi = build_example(&machine, "jacobi-cuda", &runtime);
-    let report = machine.sandbox.trace(jacobi.args(["130", "7"]), "run");
+    let mut traced = machine.command(jacobi.args(["130", "7"]).get_program());
+    let report = machine.sandbox.trace(traced.args(jacobi.get_args()), "run");
     for name in ["sweep", "residual", "update"] {
         let geometry = &kernel(&report, name)["geometries"][0];
         assert_eq!(
@@ -37,6 +38,11 @@ fn the_jacobi_example_has_three_kernels_a_step() {
         pick(&report["transfers"]["h2d"], &["count", "bytes"]),
         json!([2, 2 * 130 * 130 * 8])
     );
+
+    // The stand-in moves data and runs no kernel.
+    assert_has(&verify([&jacobi, &jacobi]), json!({"agree": true, "compared": {"launches": 0}}));
+    let reference = reference_jacobi(&machine.sandbox, ["130", "7"]);
+    assert_has(&verify([&reference, &jacobi]), json!({"agree": false, "findings": [{"kind": "wrong_copy"}]}));
 }
 
 /// The real static runtime, first with no driver, then with the real driver and no device.

@@ -45,6 +45,7 @@ SHARES: dict[Check, int] = {
     profilers.own_client: 12,
     profilers.sharing_client: 12,
     correctness.exits: 10,
+    correctness.verifying: 20,
     correctness.unified_memory: 8,
     correctness.cudarc: 8,
     correctness.cupy: 10,

@@ -127,9 +127,32 @@ def gcc_openmp(rig: Rig) -> None:
     directives(rig, "gcc-openmp", {"OMP_TARGET_OFFLOAD": "mandatory"})
 
 
-def llvm_openmp(rig: Rig) -> None:
+def with_llvm() -> dict[str, str]:
     path = ":".join(filter(None, [str(BUNDLE / "lib/llvm"), os.environ.get("LD_LIBRARY_PATH")]))
-    directives(rig, "llvm-openmp", {"OMP_TARGET_OFFLOAD": "mandatory", "LD_LIBRARY_PATH": path})
+    return {"OMP_TARGET_OFFLOAD": "mandatory", "LD_LIBRARY_PATH": path}
+
+
+def llvm_openmp(rig: Rig) -> None:
+    directives(rig, "llvm-openmp", with_llvm())
+
+
+def verifying(rig: Rig) -> None:
+    """A program that lacks an `update` before its sixth launch, and its repaired twin."""
+    for compiler, env in (("gcc", {"OMP_TARGET_OFFLOAD": "mandatory"}), ("llvm", with_llvm())):
+        results = []
+        for mistake in (0, 1):
+            program = BIN / f"{compiler}-update-{mistake}"
+            command = [BIN / "gpucollect", "verify", "--format=json", "--", program]
+            run = rig.run([*map(str, command)], {**env, "GPUCOLLECT_CUPTI": rig.cupti()}, False)
+            results.append(json.loads(run.output))
+        twin, wrong = results
+        launches = twin["compared"]["launches"]
+        rig.equal(f"verify reads {compiler}'s kernels", [launches, twin["not_judged"]], [10, None])
+        rig.on_hardware(f"verify accepts {compiler}'s twin", twin["agree"], str(twin["findings"]))
+        kinds = [finding["kind"] for finding in wrong["findings"]]
+        found = [(wrong["first_difference"] or {}).get("launch"), kinds]
+        what = f"verify finds {compiler}'s missing update"
+        rig.on_hardware(what, found == [6, ["missing_update"]], str(wrong["findings"]))
 
 
 def pytorch(rig: Rig) -> None:

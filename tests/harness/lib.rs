@@ -199,6 +199,29 @@ pub fn tagged_line(source: &str, tag: &str) -> usize {
     text.lines().position(|line| line.ends_with(&ending)).expect("a tagged line") + 1
 }
 
+/// What `verify` says of two commands, which keep the variables that they set.
+pub fn verify(commands: [&Command; 2]) -> Value {
+    let variant = |(label, command): (&str, &Command)| {
+        let settings = command.get_envs().filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display())));
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let words = settings.chain(words.map(|word| word.display().to_string()));
+        format!("{label}=exec env '{}'", Vec::from_iter(words).join("' '"))
+    };
+    let sandbox = Sandbox::default();
+    let mut command = gpucollect();
+    command.current_dir(sandbox.path("")).args(["verify", "--format", "json"]);
+    let output = run(command.args(["a", "b"].into_iter().zip(commands).map(variant)));
+    serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", stderr(&output)))
+}
+
+/// The Jacobi example on LLVM's host device.
+pub fn reference_jacobi(sandbox: &Sandbox, arguments: [&str; 2]) -> Command {
+    let program = sandbox.compile(compiler::LLVM_OFFLOAD, "examples/jacobi/openmp.c", "reference", &[]);
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
+}
+
 /// The one row of a report's list whose `key` has this value.
 pub fn row<'a>(list: &'a Value, key: &str, value: impl Into<Value>) -> &'a Value {
     let value = value.into();

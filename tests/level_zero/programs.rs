@@ -44,6 +44,13 @@ fn the_examples_compute_their_results_and_each_step_is_recorded() {
         kernel(&report, "sweep"),
         json!({"launches": 6, "geometries": [{"gangs": 6, "vector": 256}]}),
     );
+
+    let mut port = machine.command(machine.sandbox.path("build/jacobi-level-zero"));
+    port.args(["40", "6"]);
+    for (steps, agree) in [("6", true), ("7", false)] {
+        let result = verify([&reference_jacobi(&machine.sandbox, ["40", steps]), &port]);
+        assert_has(&result, json!({"agree": agree, "compared": {"launches": 0}}));
+    }
 }
 
 /// The first adapter signals ordinary events and the second counter-based ones.

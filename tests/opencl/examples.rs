@@ -33,6 +33,12 @@ fn check(model: &str, on_runtime: fn(PathBuf) -> Command) {
         assert_eq!(report["totals"]["launches"], 5 * kernels.len());
         assert!(kernels.iter().all(|name| kernel(&report, name)["model"] == model));
     }
+    let mut port = on_runtime(sandbox.path(&format!("build/jacobi-{model}")));
+    port.args(["128", "5"]);
+    for (steps, agree) in [("5", true), ("4", model == "opencl")] {
+        let result = harness::verify([&harness::reference_jacobi(&sandbox, ["128", steps]), &port]);
+        assert_eq!(result["agree"], agree, "{result:#}");
+    }
 }
 
 #[test]

@@ -55,4 +55,9 @@ fn jacobi_has_its_three_kernels_over_the_stand_in() {
         );
     }
     assert_has(&report["transfers"]["h2d"], json!({"count": 2, "bytes": 2 * 8 * 66 * 66}));
+
+    // The stand-in runs no kernel.
+    let mut port = bare(command.get_program());
+    let result = verify([&reference_jacobi(&rocm.sandbox, ["66", "4"]), port.args(["66", "4"])]);
+    assert_has(&result, json!({"agree": false, "findings": [{"kind": "wrong_copy"}]}));
 }

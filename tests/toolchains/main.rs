@@ -5,3 +5,4 @@ mod directives;
 mod installed;
 mod libraries;
 mod tuning;
+mod verifying;

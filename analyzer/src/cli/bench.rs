@@ -1,9 +1,7 @@
 //! `gpucollect bench`
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{ExitCode, Stdio};
 use std::time::{Duration, Instant};
@@ -11,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use gpucollect_format::launcher;
 
+use super::commands;
 use super::compare::Options;
 use super::output::{self, Content};
 use super::series::{Recorded, Series};
@@ -22,10 +21,6 @@ use crate::run::repeats;
 use crate::summary::{Request, Summary, Window};
 use crate::trace::{Exit, Harm, describe_exit};
 use crate::units::{counted, duration};
-
-/// Of what a failed variant printed, the end is shown.
-const SHOWN_ERROR_BYTES: u64 = 16 << 10;
-const SHOWN_OUTPUT_BYTES: u64 = 1 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,7 +45,7 @@ pub struct Args {
 
 struct BenchedVariant {
     label: String,
-    command: OsString,
+    command: Vec<OsString>,
     folder: PathBuf,
     series: Series,
     /// The warm-up run.
@@ -73,15 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .outputs()
         .iter()
         .try_for_each(|path| output::check_writable(path, Content::Result))?;
-    // The other nodes of a job can reach the current folder more often than TMPDIR.
-    let scratch = || {
-        let mut folder = tempfile::Builder::new();
-        let folder = folder.prefix(".gpucollect-bench-");
-        folder
-            .tempdir_in(".")
-            .or_else(|_| folder.tempdir())
-            .context("cannot make a folder for the traces")
-    };
+    let scratch = || commands::scratch_folder(".gpucollect-bench-");
     let scratch = args.traces.is_none().then(scratch).transpose()?;
     let folder = scratch.as_ref().map(|scratch| scratch.path()).or(args.traces.as_deref());
     let mut benched_variants = benched_variants(&args, folder.unwrap_or(Path::new(".")))?;
@@ -98,28 +85,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn benched_variants(args: &Args, traces: &Path) -> Result<Vec<BenchedVariant>> {
     let mut benched_variants = Vec::<BenchedVariant>::new();
-    for (argument, number) in args.variants.iter().zip(1..) {
-        // The argument itself is not shown, as a command may hold a secret.
-        let mut halves = argument.as_bytes().splitn(2, |&byte| byte == b'=');
-        let label = String::from_utf8_lossy(halves.next().unwrap_or_default()).into_owned();
-        let command = halves.next().filter(|command| !command.trim_ascii().is_empty());
-        let is_label = !label.is_empty() && !label.starts_with('.') && !label.contains(['/', ' ']);
-        let Some(command) = command.filter(|_| is_label) else {
-            bail!(
-                "write variant {number} as LABEL='COMMAND', with no space or slash in the label, as in omp='./app 100'"
-            );
-        };
-        ensure!(
-            benched_variants.iter().all(|other| other.label != label),
-            "two variants have the label {label}"
-        );
+    for (label, command) in commands::parse(&args.variants)? {
         let folder = traces.join(&label);
         ensure!(
             folder.read_dir().map_or(!folder.exists(), |mut entries| entries.next().is_none()),
             "{} is in use; give --traces a new folder",
             folder.display()
         );
-        let (command, series) = (OsStr::from_bytes(command).into(), Series::new(!args.no_sampling));
+        let series = Series::new(!args.no_sampling);
         benched_variants.push(BenchedVariant {
             label,
             command,
@@ -220,7 +193,7 @@ impl Bench<'_> {
         // Many codes explain a failure on standard output. Only the warm-up pays for keeping it.
         let printed = round.is_none().then(temporary).transpose()?;
         let stdout = printed.as_ref().map(File::try_clone).transpose()?;
-        let mut shell = launch::traced(&["sh".into(), "-c".into(), command.clone()], &folder)?;
+        let mut shell = launch::traced(command, &folder)?;
         shell.env("GPUCOLLECT_HASH", if round.is_none() { "1" } else { "0" });
         shell.stdout(stdout.map_or(Stdio::null(), Stdio::from)).stderr(errors.try_clone()?);
         let Recorded { ended, traces, .. } = series.record(&mut shell, &folder, &mut self.input)?;
@@ -244,26 +217,11 @@ impl Bench<'_> {
             }
             Ok(run)
         };
-        let run = summarize().inspect_err(|_| {
-            if let Some(printed) = printed {
-                show_end(printed, SHOWN_OUTPUT_BYTES, &format!("standard output of {label}"));
-            }
-            show_end(errors, SHOWN_ERROR_BYTES, &format!("standard error of {label}"));
-        })?;
+        let run = summarize()
+            .inspect_err(|_| commands::show_failure(label, printed.as_ref(), &errors))?;
         if self.args.traces.is_none() {
             fs::remove_dir_all(&folder).with_context(|| folder.display().to_string())?;
         }
         Ok(Some(run))
-    }
-}
-
-fn show_end(mut file: File, bytes: u64, what: &str) {
-    let length = file.metadata().map_or(0, |file| file.len());
-    if length > 0 && file.seek(SeekFrom::Start(length.saturating_sub(bytes))).is_ok() {
-        let part = if length > bytes { "the end of the" } else { "the" };
-        output::inform(&format!("{part} {what}:"));
-        for line in BufReader::new(file).split(b'\n').map_while(Result::ok) {
-            output::quote(&String::from_utf8_lossy(&line));
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod ceilings;
+mod commands;
 mod compare;
 mod completions;
 mod counters;
@@ -23,6 +24,7 @@ mod series;
 mod summarize;
 mod tune;
 mod variants;
+mod verify;
 mod window;
 
 use std::ffi::OsString;
@@ -64,6 +66,8 @@ enum Command {
     Counters(counters::Args),
     /// Search for better gang, worker and vector sizes, with no rebuild
     Tune(tune::Args),
+    /// Find the first kernel at which a port computes something else
+    Verify(verify::Args),
     /// Check what can be traced on this machine and in a program
     Doctor(doctor::Args),
     /// Merge what killed processes left behind into their traces
@@ -82,7 +86,8 @@ enum Command {
 }
 
 /// How `--help` groups the commands.
-const GROUPS: [(&str, &[&str]); 5] = [
+const GROUPS: [(&str, &[&str]); 6] = [
+    ("Find out why a port is wrong", &["verify"]),
     ("Find out why a port is slow", &["bench", "record", "report", "compare"]),
     ("Make it faster", &["tune"]),
     (
@@ -134,6 +139,7 @@ pub fn execute(arguments: impl IntoIterator<Item = OsString>) -> anyhow::Result<
         Command::Ceilings(args) => ceilings::run(args),
         Command::Counters(args) => counters::run(args),
         Command::Tune(args) => tune::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Recover(args) => recover::run(args),
         Command::Summarize(args) => summarize::run(args),

@@ -15,13 +15,14 @@ pub struct Args {
     /// The tuning file to write; if it exists, the search goes on from its trials
     #[arg(short = 'o', long = "output", value_name = "FILE", default_value = "gpucollect.tuning")]
     file: PathBuf,
-    /// The most runs of the program, those that confirm the winner included; at least 6
+    /// The most timed runs of the program, those that confirm the winner included; at least 6
     #[arg(long, value_name = "RUNS", default_value_t = 40, value_parser = clap::value_parser!(u32).range(6..))]
     budget: u32,
     /// Tune only this kernel. For OpenCL, this allows replacing the program's own local size
     #[arg(long = "kernel", value_name = "NAME")]
     kernels: Vec<String>,
     /// A shell command that gets each run's output on standard input and fails if it is wrong
+    /// [default: compare the kernels' data with that of an unchanged run]
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
     /// A shell command that rebuilds the program with {gangs}, {workers} or {vector}
@@ -51,8 +52,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Some(tuning) = tuning::tune(&request, &|step| output::inform(&step))? else {
         return Ok(INTERRUPTED.into());
     };
-    let output = Output::to_standard_output(args.format);
-    output.repeat_warnings((!tuning.checked).then_some(view::tune::UNCHECKED));
-    output.write(&tuning, || view::tune::document(&tuning))?;
+    Output::to_standard_output(args.format).write(&tuning, || view::tune::document(&tuning))?;
     Ok(if tuning.interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS })
 }

@@ -14,12 +14,14 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use gpucollect_format::command::{Redacted, redact_own};
-use gpucollect_format::tuning::Setting;
+use gpucollect_format::tuning::{Entry, Setting};
 
 use crate::launch::timeout;
+use crate::names;
 use crate::summary::Summary;
+use crate::verification::Baseline;
 pub use file::Saved;
 use rebuild::Builder;
 pub use result::*;
@@ -63,6 +65,8 @@ struct Tuner<'a> {
     builder: Option<Builder<'a>>,
     saved: Saved,
     default: Summary,
+    /// The data that every winner must give, unless the user has a check.
+    baseline: Option<Baseline>,
     studies: Vec<Study>,
     progress: &'a dyn Fn(String),
 }
@@ -91,13 +95,80 @@ pub fn tune(request: &Request, progress: &dyn Fn(String)) -> Result<Option<Tunin
             .for_each(|trial| study.add(trial));
     }
     let resumed = studies.iter().map(|study| study.trials.len()).sum();
-    let mut tuner = Tuner { request, runner, builder, saved, default, studies, progress };
+    let mut tuner =
+        Tuner { request, runner, builder, saved, default, baseline: None, studies, progress };
+    if request.check.is_none() && !tuner.studies.is_empty() {
+        tuner.take_baseline().with_context(|| {
+            let name = request.program[0].display();
+            format!("{name}: a size that gives wrong answers would pass, so give `--check CMD`")
+        })?;
+    }
     tuner.search()?;
+    tuner.reject_wrong_leaders()?;
     let confirmation = tuner.confirm()?;
     tuner.finish(&selection, &confirmation, resumed).map(Some)
 }
 
 impl Tuner<'_> {
+    fn take_baseline(&mut self) -> Result<()> {
+        let mut unchanged = || {
+            (self.progress)("reading the data of the default".into());
+            match self.runner.digest(Vec::new())? {
+                Ok(recording) => Ok(Some(recording)),
+                Err(Outcome::Rejected(cause)) => bail!("with nothing changed, {cause}"),
+                Err(_) => Ok(None),
+            }
+        };
+        let Some(first) = unchanged()? else { return Ok(()) };
+        let Some(second) = unchanged()? else { return Ok(()) };
+        let baseline = Baseline::new(first, &second)?;
+        let mut tuned = self.studies.iter().flat_map(|study| &study.kernels).map(names::readable);
+        if let Some(name) =
+            tuned.find(|name| !baseline.has_copies && !baseline.kernels.contains(name))
+        {
+            bail!("the data of `{name}` cannot be compared");
+        }
+        self.baseline = Some(baseline);
+        Ok(())
+    }
+
+    /// Only leaders are checked, since reading the data spoils a run's times.
+    fn reject_wrong_leaders(&mut self) -> Result<()> {
+        while !self.are_right(&self.leaders())? {}
+        Ok(())
+    }
+
+    /// Otherwise it has rejected at least one of them.
+    fn are_right(&mut self, choices: &[(usize, Setting)]) -> Result<bool> {
+        let Some(cause) = self.objection(choices)? else { return Ok(true) };
+        (self.progress)(format!("rejected: {cause}"));
+        let (first, second) = choices.split_at(choices.len() / 2);
+        if first.is_empty() || self.are_right(first)? & self.are_right(second)? {
+            choices
+                .iter()
+                .for_each(|&(place, setting)| self.studies[place].reject(setting, cause.clone()));
+        }
+        Ok(false)
+    }
+
+    fn objection(&mut self, choices: &[(usize, Setting)]) -> Result<Option<String>> {
+        let is_wanted = !choices.is_empty() && !timeout::is_interrupted();
+        let Some(baseline) = self.baseline.as_ref().filter(|_| is_wanted) else { return Ok(None) };
+        (self.progress)(format!("comparing the data with {}", describe_choices(choices)));
+        let run = match &mut self.builder {
+            None => self.runner.digest(entries(&self.studies, choices))?,
+            Some(builder) => match builder.prepare(choices.first().map(|&(_, setting)| setting))? {
+                None => self.runner.digest(Vec::new())?,
+                Some(failure) => Err(failure),
+            },
+        };
+        match run {
+            Ok(recording) => baseline.objection(&recording),
+            Err(Outcome::Rejected(cause)) => Ok(Some(cause)),
+            Err(_) => Ok(None),
+        }
+    }
+
     fn search(&mut self) -> Result<()> {
         let budget = self.request.budget;
         let kept_back = 2 * (budget / 5).clamp(FEWEST_PAIRS, 5);
@@ -182,20 +253,11 @@ impl Tuner<'_> {
         if timeout::is_interrupted() {
             return Ok(Outcome::Interrupted);
         }
-        let what = match choices {
-            [] => "the default".into(),
-            [(_, setting)] => describe(*setting),
-            _ => format!("sizes for {} kernels", choices.len()),
-        };
+        let what = describe_choices(choices);
         let heading = format!("run {} of {}", self.runner.runs + 1, self.request.budget);
         (self.progress)(format!("{heading}: {purpose} {what}"));
         let outcome = match &mut self.builder {
-            None => self.runner.run(
-                choices
-                    .iter()
-                    .map(|&(place, setting)| self.studies[place].entry(setting))
-                    .collect(),
-            )?,
+            None => self.runner.run(entries(&self.studies, choices))?,
             Some(builder) => match builder.prepare(choices.first().map(|&(_, setting)| setting))? {
                 None => self.runner.run(Vec::new())?,
                 Some(failure) => {
@@ -250,10 +312,23 @@ impl Tuner<'_> {
             runs: self.runner.runs,
             resumed_trials: resumed,
             interrupted,
-            checked: self.request.check.is_some(),
+            checked: self.request.check.is_some() || self.baseline.is_some(),
+            checking_runs: self.runner.checking_runs,
             tuning_file: self.request.file.display().to_string(),
             build,
             kernels,
         })
+    }
+}
+
+fn entries(studies: &[Study], choices: &[(usize, Setting)]) -> Vec<Entry> {
+    choices.iter().map(|&(place, setting)| studies[place].entry(setting)).collect()
+}
+
+fn describe_choices(choices: &[(usize, Setting)]) -> String {
+    match choices {
+        [] => "the default".into(),
+        [(_, setting)] => describe(*setting),
+        _ => format!("sizes for {} kernels", choices.len()),
     }
 }

@@ -21,6 +21,8 @@ pub struct Tuning {
     pub interrupted: bool,
     /// Whether a `--check` looked at the results.
     pub checked: bool,
+    /// Those that read the data, beside `runs`.
+    pub checking_runs: u32,
     pub tuning_file: String,
     /// The `--build` command with the winning sizes.
     pub build: Option<String>,

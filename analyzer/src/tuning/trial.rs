@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use gpucollect_digest::plan::Plan;
 use gpucollect_format::definition::Tunable;
 use gpucollect_format::tuning::{Entry, TuningFile, VERSION};
 use tempfile::TempDir;
@@ -17,6 +18,7 @@ use crate::launch::{self};
 use crate::recovery;
 use crate::summary::{Request, Summary, Window};
 use crate::trace::Kernel;
+use crate::verification::Recording;
 
 /// A trial hangs if it takes this many times as long as the first run, and this much more.
 const PATIENCE: (u32, Duration) = (10, Duration::from_secs(10));
@@ -38,6 +40,7 @@ pub struct Runner<'a> {
     scratch: TempDir,
     expected: Option<ExitStatus>,
     pub runs: u32,
+    pub checking_runs: u32,
 }
 
 impl<'a> Runner<'a> {
@@ -47,7 +50,7 @@ impl<'a> Runner<'a> {
         limit: Option<Duration>,
         scratch: TempDir,
     ) -> Self {
-        Self { program, check, limit, scratch, expected: None, runs: 0 }
+        Self { program, check, limit, scratch, expected: None, runs: 0, checking_runs: 0 }
     }
 
     /// The program as it is, which sets what later runs must do. `None` if interrupted.
@@ -67,18 +70,41 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub fn run(&mut self, kernels: Vec<Entry>) -> Result<Outcome> {
-        let traces = self.file("traces");
-        let _ = fs::remove_dir_all(&traces);
+    /// A run for its data and not its times, which is no part of the budget.
+    pub fn digest(&mut self, kernels: Vec<Entry>) -> Result<Result<Recording, Outcome>> {
+        self.checking_runs += 1;
+        let traces = self.file(&format!("digests-{}", self.checking_runs));
+        let mut command = self.command(kernels, &traces)?;
+        Recording::prepare(&mut command, &traces, &Plan::default())?;
+        let end = timeout::run(&mut command, self.limit.map(|limit| limit * PATIENCE.0))?;
+        let recording = Recording::read(traces);
+        Ok(match end {
+            End::Exited(status) if Some(status) == self.expected => Ok(recording?),
+            End::Exited(status) => {
+                Err(Outcome::Rejected(format!("it ended with {status}{}", self.last_error())))
+            }
+            End::TimedOut => Err(Outcome::Rejected("it hung while its data was read".into())),
+            End::Interrupted => Err(Outcome::Interrupted),
+        })
+    }
+
+    fn command(&self, kernels: Vec<Entry>, traces: &Path) -> Result<Command> {
         fs::write(
             self.file("tuning"),
             serde_json::to_vec(&TuningFile { gpucollect_tuning: VERSION, kernels })?,
         )?;
-        let mut command = launch::traced(self.program, &traces)?;
+        let mut command = launch::traced(self.program, traces)?;
         command.env("GPUCOLLECT_TUNING", self.file("tuning")).stdin(Stdio::null());
         command
             .stdout(File::create(self.file("output"))?)
             .stderr(File::create(self.file("errors"))?);
+        Ok(command)
+    }
+
+    pub fn run(&mut self, kernels: Vec<Entry>) -> Result<Outcome> {
+        let traces = self.file("traces");
+        let _ = fs::remove_dir_all(&traces);
+        let mut command = self.command(kernels, &traces)?;
         let started = Instant::now();
         let end = timeout::run(&mut command, self.limit)
             .with_context(|| format!("{}: cannot start it", self.program[0].display()))?;

@@ -11,3 +11,4 @@ pub mod report;
 pub mod roofline;
 pub mod timeline;
 pub mod tune;
+pub mod verify;

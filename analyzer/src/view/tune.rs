@@ -9,16 +9,12 @@ use crate::render::{Advice, Cell, Column, Document, Table};
 use crate::tuning::{Finding, Timed, TunedKernel, Tuning, describe};
 use crate::units::{self, Unit, counted};
 
-pub const UNCHECKED: &str = "No check of the results was given, so a size that makes a kernel wrong would pass. Use `--check CMD`.";
-
 pub fn document(tuning: &Tuning) -> Document {
     let gains: Vec<_> =
         tuning.kernels.iter().filter(|kernel| kernel.verdict == Finding::Gain).collect();
     let mut document = Document::new("Tuning");
     document.verdict(verdict(tuning, &gains));
-    if !tuning.checked {
-        document.warning(UNCHECKED);
-    }
+
     document.main_table(table(tuning));
     for kernel in &gains {
         let place = match (&kernel.file, kernel.line) {

@@ -111,6 +111,10 @@ impl Binding {
         self.entry_point().map_or(0, |entry_point| entry_point.member)
     }
 
+    pub fn name(&self) -> &'static CStr {
+        self.entry_point().map_or(c"", |entry_point| entry_point.name)
+    }
+
     fn chosen(&self) -> Option<usize> {
         let next = self.next();
         (next != self.way_to_resolver()).then_some(next)

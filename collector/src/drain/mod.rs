@@ -42,7 +42,7 @@ const STEPS_PER_TICK: u32 = 10;
 pub struct Drain {
     memory: &'static RingMemory,
     ring: &'static Ring,
-    path: PathBuf,
+    pub path: PathBuf,
     opened: Flag,
     stop: Flag,
     stopped: Flag,

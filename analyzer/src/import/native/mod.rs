@@ -13,16 +13,17 @@ pub mod rings;
 mod sites;
 mod tallies;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use gpucollect_format::block::MAGIC;
-use gpucollect_format::definition::Tunable;
+use gpucollect_format::definition::{Code, Launched, Role, Tunable};
 use gpucollect_format::event::{self as wire, records};
 use gpucollect_format::reader::{Block, Reader};
 
-use crate::trace::{CallTree, Catalog, Device, DeviceId, Event, Feed, Kernel, Span};
+use crate::trace::{CallTree, Catalog, Device, DeviceId, Event, Feed, Kernel, Process, Span};
 use events::Translator;
 use index::Index;
 use retained::RetainedRange;
@@ -119,6 +120,22 @@ pub fn tunables(trace: &Path) -> Result<Vec<(Kernel, Tunable, Option<String>)>> 
     });
     Ok(described.collect())
 }
+
+/// What a trace says of its process, and the kernel and code of each site that has one.
+pub fn kernel_sites(trace: &Path) -> Result<KernelSites> {
+    let mut index = Index::read(std::fs::File::open(trace)?)?;
+    index.apply(lines::resolve(&index));
+    let (mut sites, mut catalog) = (sites::Sites::new(&index), Catalog::default());
+    let described =
+        index.sites.values().filter(|site| site.role == Some(Role::Kernel)).filter_map(|site| {
+            let kernel = sites.kernel(Some(site.id), None, &mut catalog)?;
+            let launcher = || index.stacks.get(&Launched::Site(site.id))?.codes().next();
+            Some((site.id.0, (catalog[kernel].clone(), site.code.clone().or_else(launcher))))
+        });
+    Ok((process::start(&index), described.collect()))
+}
+
+pub type KernelSites = (Process, BTreeMap<u32, (Kernel, Option<Code>)>);
 
 fn each_record(source: impl Read, mut visit: impl FnMut(wire::Record)) -> Result<()> {
     let mut reader = Reader::open(source)?;

@@ -5,17 +5,18 @@ use std::ffi::c_void;
 
 use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::{Call, Memory};
-use gpucollect_format::vocabulary::{MemoryKind, Model};
+use gpucollect_format::vocabulary::{CallKind, MemoryKind, Model};
 
 use super::abi::*;
 use super::attachment::Attachment;
-use super::functions::{CopyShape, Purpose, TracedFunction};
+use super::functions::{CopyShape, Purpose, TracedFunction, plain_name};
 use super::library::Cupti;
 use super::{devices, missing_records, state, virtual_memory};
 use crate::backend::correlation::CorrelationMap;
 use crate::backend::sycl;
 use crate::guard::shielded;
 use crate::scope::{self, Origin};
+use crate::verify::{self, copies};
 use crate::{c_text, callers, content, definitions, recorder};
 
 /// By correlation id.
@@ -104,6 +105,23 @@ impl TracedFunction {
         }
     }
 
+    /// Only for a call that has succeeded. A directive or label around it compares its own copies.
+    #[cold]
+    unsafe fn verify(&self, data: &CallbackData) {
+        // SAFETY: the caller's promise. Each of these parameters is a word.
+        let word = |index: usize| unsafe { *data.function_params.cast::<usize>().add(index) };
+        match (self.purpose, plain_name(&self.name)) {
+            (Purpose::Copy(CopyShape::ToHostAndWait), _) => {
+                copies::arrived(word(0), word(2), None, true)
+            }
+            (Purpose::Copy(CopyShape::ToHost), _) => copies::enqueued(word(3), word(0), word(2)),
+            (_, "cuStreamSynchronize") => copies::waited_for(Some(word(0))),
+            (_, "cuCtxSynchronize") => copies::waited_for(None),
+            (Purpose::Other(CallKind::Wait), _) => copies::lose_track(),
+            _ => {}
+        }
+    }
+
     #[inline(always)]
     unsafe fn exit(&self, attachment: &Attachment, data: &CallbackData, correlation: u64) {
         let end_ns = recorder::now();
@@ -128,6 +146,9 @@ impl TracedFunction {
         }
         // SAFETY: the caller's promise, and the call has succeeded.
         unsafe {
+            if verify::is_on() && !scope::is_any_open() {
+                self.verify(data);
+            }
             match self.purpose {
                 Purpose::Launch => missing_records::count_launch(),
                 Purpose::Copy(CopyShape::ToHostAndWait) => hash_download(data, correlation),

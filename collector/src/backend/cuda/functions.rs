@@ -37,9 +37,11 @@ pub enum VirtualStep {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CopyShape {
-    /// These three have `CopyParams`.
+    /// These four have `CopyParams`.
     FromHost,
     ToHostAndWait,
+    /// Its stream follows.
+    ToHost,
     Linear,
     /// Arrays, rectangles, batches and fills, whose parameters we do not read.
     Other,
@@ -76,11 +78,10 @@ fn with_known_parameters(function: &str) -> Option<Purpose> {
     Some(match function {
         "cuMemcpyHtoD_v2" | "cuMemcpyHtoDAsync_v2" => Copy(CopyShape::FromHost),
         "cuMemcpyDtoH_v2" => Copy(CopyShape::ToHostAndWait),
-        "cuMemcpy"
-        | "cuMemcpyAsync"
-        | "cuMemcpyDtoHAsync_v2"
-        | "cuMemcpyDtoD_v2"
-        | "cuMemcpyDtoDAsync_v2" => Copy(CopyShape::Linear),
+        "cuMemcpyDtoHAsync_v2" => Copy(CopyShape::ToHost),
+        "cuMemcpy" | "cuMemcpyAsync" | "cuMemcpyDtoD_v2" | "cuMemcpyDtoDAsync_v2" => {
+            Copy(CopyShape::Linear)
+        }
         "cuMemAlloc_v2" | "cuMemAllocAsync" | "cuMemAllocFromPoolAsync" => {
             Allocate(MemoryKind::Device)
         }

@@ -1,6 +1,7 @@
 //! What GCC's OpenMP and OpenACC share: libgomp, and the offload images registered with it.
 
 pub mod images;
+pub mod verified;
 
 use std::ffi::{CStr, c_int};
 

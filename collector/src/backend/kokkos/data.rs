@@ -1,5 +1,6 @@
 //! Allocations and deep copies.
 
+use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -11,7 +12,7 @@ use crate::definitions::{self, NamedCall};
 use crate::local::per_thread;
 use crate::open_stack::OpenStack;
 use crate::scope::{self, TransferOrigin};
-use crate::{content, journal, recorder};
+use crate::{c_text, content, journal, recorder, verify};
 
 /// `Kokkos_Profiling_SpaceHandle`: the name of a memory space.
 #[derive(Clone, Copy)]
@@ -55,6 +56,9 @@ enum DeepCopy {
 
 per_thread! {
     static COPIES: OpenStack<DeepCopy, 8> = const { OpenStack::new() };
+    /// Under `verify`: the address, size and name of the result that is being copied, and whether
+    /// it comes from a device.
+    static RESULT: Cell<Option<(usize, usize, String, bool)>> = const { Cell::new(None) };
 }
 
 pub fn allocated(space: &Space, label: &[u8], address: usize, bytes: u64) {
@@ -120,6 +124,18 @@ pub fn begin_copy(from: View, to: View, bytes: u64) {
         TransferKind::HostToDevice => (to, Some(from)),
         _ => (to, None),
     };
+    // Where the host is the device, only a copy after a kernel can be of a result.
+    let is_result = kind == TransferKind::DeviceToHost
+        || kind == TransferKind::HostToHost && super::kernels::has_run();
+    if verify::is_on() && is_result {
+        let name = c_text::text(from.label);
+        RESULT.here().set(Some((
+            to.address,
+            bytes as usize,
+            name,
+            kind == TransferKind::DeviceToHost,
+        )));
+    }
     // Kokkos tells of a copy of a view onto itself, as to a mirror on the host, and then skips it.
     let moves_data = from.address != to.address && bytes > 0;
     let copies = COPIES.here();
@@ -154,6 +170,16 @@ pub fn begin_copy(from: View, to: View, bytes: u64) {
 
 pub fn end_copy() {
     static CALL: NamedCall = NamedCall::new(Model::Kokkos, "Kokkos::deep_copy");
+    if let Some((address, bytes, name, on_device)) =
+        RESULT.if_used().and_then(|result| result.take())
+    {
+        verify::copies::arrived(
+            address,
+            bytes,
+            Some(name).filter(|name| !name.is_empty()),
+            on_device,
+        );
+    }
     match COPIES.here().end() {
         Some(DeepCopy::InScope(transfer)) => {
             scope::leave_transfer(Transfer { end_ns: recorder::now(), ..transfer }, &CALL)

@@ -115,6 +115,13 @@ fn identify(id: Option<&mut u64>, level: usize) -> u64 {
     *id
 }
 
+static HAS_RUN: AtomicBool = AtomicBool::new(false);
+
+/// Whether any kernel of the program's own has begun.
+pub fn has_run() -> bool {
+    HAS_RUN.load(Relaxed)
+}
+
 pub fn set_fenced(fenced: bool) {
     FENCED.store(fenced, Relaxed);
 }
@@ -123,6 +130,9 @@ pub fn set_fenced(fenced: bool) {
 pub fn begin(label: &[u8], execution_space: u32, id: Option<&mut u64>) {
     super::announce();
     let is_helper = HELPER_PREFIXES.iter().any(|prefix| label.starts_with(prefix));
+    if !is_helper && !has_run() {
+        HAS_RUN.store(true, Relaxed);
+    }
     let role = if is_helper { Role::HelperKernel } else { Role::Kernel };
     let site = definitions::named(role, Some(Model::Kokkos), label);
     let on_host = is_host(execution_space);

@@ -9,7 +9,7 @@ use gpucollect_format::vocabulary::{Model, TransferKind};
 use super::api::*;
 use super::device::Devices;
 use crate::backend::sycl;
-use crate::{definitions, recorder, scope};
+use crate::{definitions, recorder, scope, verify};
 
 #[derive(Debug, Clone, Copy)]
 pub enum DeviceOp {
@@ -58,7 +58,24 @@ impl DeviceOp {
         }
         match self {
             Self::Launch(launch) => emit!(Launch, launch),
-            Self::Transfer(transfer) => emit!(Transfer, transfer),
+            Self::Transfer(transfer) => {
+                emit!(Transfer, transfer);
+                if let Transfer {
+                    kind: Some(TransferKind::DeviceToHost),
+                    destination_address: Some(address),
+                    bytes: Some(bytes),
+                    ..
+                } = transfer
+                    && verify::is_on()
+                {
+                    match span {
+                        Some(_) => {
+                            verify::copies::arrived(address as usize, bytes as usize, None, true)
+                        }
+                        None => verify::copies::skip_asynchronous(),
+                    }
+                }
+            }
         }
     }
 }

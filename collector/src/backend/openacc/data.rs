@@ -10,7 +10,7 @@ use super::abi::{HOST, Info, event};
 use super::{compute, places};
 use crate::definitions::NamedCall;
 use crate::scope::{self, TransferOrigin};
-use crate::{content, recorder};
+use crate::{content, recorder, verify};
 
 static STARTUP: NamedCall = NamedCall::new(Model::Openacc, "acc device start-up");
 static ENTER_DATA: NamedCall = NamedCall::new(Model::Openacc, "acc enter data");
@@ -72,8 +72,15 @@ pub fn copying(info: &Info) {
 
 pub fn copied(info: &Info, is_upload: bool) {
     let end_ns = recorder::now();
-    let Some(origin) = scope::close_transfer() else { return };
     let [bytes, host, device] = info.values();
+    if let Some((host, bytes)) = host.zip(bytes).filter(|_| !is_upload && verify::is_on()) {
+        verify::copies::enqueued(
+            queue(info).unwrap_or(u64::MAX) as usize,
+            host as usize,
+            bytes as usize,
+        );
+    }
+    let Some(origin) = scope::close_transfer() else { return };
     let (kind, source_address, destination_address) = if is_upload {
         (TransferKind::HostToDevice, host, device)
     } else {
@@ -124,6 +131,9 @@ pub fn end_startup(info: &Info) {
 }
 
 pub fn end_wait(info: &Info) {
+    if verify::is_on() {
+        verify::copies::waited_for(Some(queue(info).unwrap_or(u64::MAX) as usize));
+    }
     CALL_NS
         .take()
         .into_iter()

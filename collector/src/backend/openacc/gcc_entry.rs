@@ -14,7 +14,7 @@ use crate::backend::gcc::{self, images};
 use crate::backend::interpose::{Binding, Frame, key};
 use crate::guard::shielded;
 use crate::table::Table;
-use crate::{config, recorder, scope};
+use crate::{config, recorder, scope, verify};
 
 /// A launch tag is `code << 28 | operand`, and may be followed by values.
 const SIZES: u32 = 1;
@@ -31,6 +31,7 @@ struct Region {
     /// `None` while this back end is off.
     compiled: Option<Clauses>,
     setting: Option<&'static Setting>,
+    is_verified: bool,
 }
 
 interpose!(before_compute: GOACC_parallel_keyed);
@@ -43,7 +44,7 @@ fn is_enabled() -> bool {
 
 /// `(flags, function, count, addresses, sizes, kinds, tags…)`
 #[inline(always)]
-unsafe fn before_compute(binding: &Binding, frame: Frame) -> usize {
+unsafe fn before_compute(binding: &'static Binding, frame: Frame) -> usize {
     static REGIONS: Table<usize, Region> = Table::new();
     // SAFETY: the function has this argument.
     let function = unsafe { frame.argument(1) };
@@ -54,12 +55,19 @@ unsafe fn before_compute(binding: &Binding, frame: Frame) -> usize {
             let tags = unsafe { Tags::read(compiled, frame) };
             tuned::setting(compiled.site, function, tags.passed)
         });
-        Region { compiled, setting }
+        Region { compiled, setting, is_verified: verify::is_on() }
     });
     let next = binding.next();
     let Some(compiled) = &region.compiled else { return next };
     // SAFETY: tags follow the fixed arguments, up to a 0.
     unsafe {
+        if region.is_verified {
+            gcc::verified::begin_compute(
+                binding,
+                compiled.site,
+                [2, 3, 4, 5].map(|at| frame.argument(at)),
+            );
+        }
         if frame.argument(FIRST_TAG) as u32 != 0 || region.setting.is_some() {
             return before_tagged(next, region, *compiled, frame);
         }
@@ -133,9 +141,15 @@ impl Tags {
 }
 
 /// `(flags, count, addresses, sizes, kinds, …)`
-unsafe fn before_data(binding: &Binding, frame: Frame) -> usize {
+unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
     if is_enabled() {
         data::announce(gcc::data_site(frame.return_address(), Model::Openacc));
+        if verify::is_on() {
+            // SAFETY: the function has these arguments.
+            unsafe {
+                gcc::verified::begin_data(binding, [1, 2, 3, 4].map(|at| frame.argument(at)))
+            };
+        }
     }
     binding.next()
 }

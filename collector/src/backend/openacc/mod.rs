@@ -12,8 +12,9 @@ use std::mem::transmute;
 
 use gpucollect_format::vocabulary::Model;
 
+use super::gcc::verified;
 use crate::guard::shielded;
-use crate::{config, environment, libraries};
+use crate::{config, environment, libraries, verify};
 use abi::{Callback, Info, Register, event::*};
 
 on_load!(Openacc, on_load);
@@ -67,7 +68,12 @@ unsafe extern "C" fn on_event<const IS_CRAY: bool>(
         let info = &unsafe { Info::new(common, detail, IS_CRAY) };
         match info.event() {
             Some(COMPUTE_START) => compute::begin(),
-            Some(COMPUTE_END) => compute::end(info),
+            Some(COMPUTE_END) => {
+                compute::end(info);
+                if verify::is_on() {
+                    verified::end_compute(info.device_type() != Some(abi::HOST));
+                }
+            }
             Some(event) => on_rarer_event(event, info),
             None => {}
         }
@@ -97,7 +103,10 @@ fn on_rarer_event(event: i32, info: &Info) {
             }
             data::begin_construct(info);
         }
-        ENTER_DATA_END | EXIT_DATA_END | UPDATE_END => data::end_construct(info, event),
+        ENTER_DATA_END | EXIT_DATA_END | UPDATE_END => {
+            data::end_construct(info, event);
+            verify::is_on().then(verified::end_data);
+        }
         _ => {}
     }
 }

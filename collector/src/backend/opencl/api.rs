@@ -59,6 +59,9 @@ pub const MEM_COPY_HOST_PTR: u64 = 1 << 5;
 pub const MIGRATE_MEM_OBJECT_HOST: u64 = 1 << 0;
 pub const MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED: u64 = 1 << 1;
 
+pub const KERNEL_ARG_TYPE_NAME: u32 = 0x1198;
+pub const KERNEL_ARG_NAME: u32 = 0x119A;
+
 pub const LAYER_API_VERSION: u32 = 0x4240;
 pub const LAYER_NAME: u32 = 0x4241;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 
-use super::api::{COMPLETE, Handle, Outcome, Query, Status};
+use super::api::{COMPLETE, CONTEXT_DEVICES, Handle, Outcome, Query, Status};
 use super::reentry::ForwardedCall;
 
 /// The length of `cl_icd_dispatch` in OpenCL 3.0. We keep extension functions in the slots after.
@@ -120,10 +120,69 @@ impl Dispatch {
             call!(self, query.slot, (object => Handle, query.name => u32, room => usize,
                 value => *mut c_void, size => *mut usize) -> Status)
         };
+        self.unrecorded(query.slot, ask)
+    }
+
+    /// For a call of a function that we have a hook for.
+    #[inline(always)]
+    fn unrecorded<R>(&self, slot: usize, call: impl FnOnce() -> R) -> R {
         match self.are_exports.load(Relaxed) {
-            true => ForwardedCall::during(query.slot, self.function(query.slot), ask).0,
-            false => ask(),
+            true => ForwardedCall::during(slot, self.function(slot), call).0,
+            false => call(),
         }
+    }
+
+    pub fn finish(&self, queue: Handle) -> bool {
+        // SAFETY: the signature of `clFinish`.
+        self.unrecorded(47, || unsafe { call!(self, 47, (queue => Handle) -> Status) }).succeeded()
+    }
+
+    /// For a list that the program has passed.
+    pub fn wait_for(&self, (count, events): (u32, usize)) -> bool {
+        // SAFETY: the signature of `clWaitForEvents`.
+        let wait = || unsafe { call!(self, 41, (count => u32, events => usize) -> Status) };
+        count == 0 || self.unrecorded(41, wait).succeeded()
+    }
+
+    pub fn read(&self, queue: Handle, buffer: Handle, offset: usize, into: &mut [u8]) -> bool {
+        // SAFETY: the signature of `clEnqueueReadBuffer`, which blocks until the slice is filled.
+        let read = || unsafe {
+            call!(self, 48, (queue => Handle, buffer => Handle, 1 => u32, offset => usize,
+                into.len() => usize, into.as_mut_ptr() => *mut u8, 0 => u32, 0 => usize, 0 => usize) -> Status)
+        };
+        self.unrecorded(48, read).succeeded()
+    }
+
+    /// On a queue of our own, if the context has one device.
+    pub fn fill(&self, context: Handle, buffer: Handle, bytes: usize, byte: u8) -> Option<()> {
+        let device = self.get(context, CONTEXT_DEVICES)?;
+        // SAFETY: the signatures of `clCreateCommandQueue`, `clEnqueueFillBuffer` and `clReleaseCommandQueue`.
+        unsafe {
+            let create = || call!(self, 9, (context => Handle, device => Handle, 0 => u64, 0 => usize) -> Handle);
+            let queue = Some(self.unrecorded(9, create)).filter(|queue| queue.succeeded())?;
+            // A driver may copy the pattern one at a time.
+            let pattern = &[byte; 128][..1 << bytes.trailing_zeros().min(7)];
+            self.unrecorded(102, || {
+                call!(self, 102, (queue => Handle, buffer => Handle, pattern.as_ptr() => *const u8,
+                    pattern.len() => usize, 0 => usize, bytes => usize, 0 => u32, 0 => usize, 0 => usize) -> Status)
+            });
+            self.finish(queue);
+            call!(self, 11, (queue => Handle) -> Status);
+        }
+        Some(())
+    }
+
+    pub fn argument_info(&self, kernel: Handle, index: u32, name: u32) -> Option<String> {
+        let mut text = [0u8; 256];
+        // SAFETY: the signature of `clGetKernelArgInfo`, with the room that the text has.
+        let status = unsafe {
+            call!(self, 101, (kernel => Handle, index => u32, name => u32, text.len() => usize,
+                text.as_mut_ptr() => *mut u8, 0 => usize) -> Status)
+        };
+        let text = CStr::from_bytes_until_nul(&text)
+            .ok()
+            .filter(|it| status.succeeded() && !it.is_empty());
+        Some(text?.to_string_lossy().into_owned())
     }
 
     pub fn work_group_info<T: Default>(

@@ -1,10 +1,13 @@
 //! Calls that only take the host's time: start-up, builds and flushes.
 
+use std::ffi::c_char;
+
 use gpucollect_format::vocabulary::CallKind;
 
 use super::api::{Handle, Status};
 use super::device_clock::Span;
 use super::hooks::Entry;
+use super::verified;
 use crate::guard::shielded;
 use crate::{recorder, scope};
 
@@ -28,10 +31,11 @@ hooks! { |entry, forward|
     138 clCreateProgramWithIL(context: Handle, code: usize, length: usize, status: usize) -> Handle {
         timed(entry, CallKind::Compile, forward)
     }
-    30 clBuildProgram(
-        program: Handle, count: u32, devices: usize, options: usize, notify: usize, data: usize,
+    30 clBuildProgram[options](
+        program: Handle, count: u32, devices: usize, options: *const c_char, notify: usize, data: usize,
     ) -> Status {
-        timed(entry, CallKind::Compile, forward)
+        // SAFETY: the options are null or a C string.
+        timed(entry, CallKind::Compile, || unsafe { verified::with_argument_info(options, forward) })
     }
     98 clCompileProgram(
         program: Handle, count: u32, devices: usize, options: usize, header_count: u32,

@@ -18,22 +18,29 @@ use crate::table::Table;
 use crate::{config, elf, libraries};
 
 /// The functions that we call ourselves, by their slots.
-pub const CALLED_BY_US: [(usize, &CStr); 17] = [
+pub const CALLED_BY_US: [(usize, &CStr); 24] = [
     (1, c"clGetPlatformInfo"),
     (2, c"clGetDeviceIDs"),
     (3, c"clGetDeviceInfo"),
     (8, c"clGetContextInfo"),
+    (9, c"clCreateCommandQueue"),
+    (11, c"clReleaseCommandQueue"),
     (12, c"clGetCommandQueueInfo"),
     (20, c"clGetMemObjectInfo"),
     (21, c"clGetImageInfo"),
     (39, c"clGetKernelInfo"),
     (40, c"clGetKernelWorkGroupInfo"),
+    (41, c"clWaitForEvents"),
     (42, c"clGetEventInfo"),
     (43, c"clRetainEvent"),
     (44, c"clReleaseEvent"),
     (45, c"clGetEventProfilingInfo"),
+    (47, c"clFinish"),
+    (48, c"clEnqueueReadBuffer"),
     (81, c"clSetEventCallback"),
     (83, c"clSetMemObjectDestructorCallback"),
+    (101, c"clGetKernelArgInfo"),
+    (102, c"clEnqueueFillBuffer"),
     (ADDRESS_FOR_PLATFORM, c"clGetExtensionFunctionAddressForPlatform"),
     (142, c"clGetKernelSubGroupInfo"),
 ];

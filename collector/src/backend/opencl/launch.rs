@@ -4,16 +4,16 @@ use super::api::{Handle, Outcome, Range, Sizes, Status};
 use super::command;
 use super::hooks::Entry;
 use super::kernel::{self, Shape};
-use super::tuned;
+use super::{tuned, verified};
 use crate::guard::shielded;
-use crate::{scope, tuning};
+use crate::{scope, tuning, verify};
 
 hooks! { |entry, forward|
     34 clCreateKernel(program: Handle, name: usize, status: usize) -> Handle {
-        created(forward())
+        created(forward(), Handle::NULL)
     }
     137 clCloneKernel(kernel: Handle, status: usize) -> Handle {
-        created(forward())
+        created(forward(), kernel)
     }
     35 clCreateKernelsInProgram[count](
         program: Handle, room: u32, kernels: *mut Handle, count: *mut u32,
@@ -24,7 +24,7 @@ hooks! { |entry, forward|
         if status.succeeded() && !kernels.is_null() {
             // SAFETY: the runtime has just written the count, and that many kernels.
             let kernels = unsafe { std::slice::from_raw_parts(kernels, room.min(*count) as usize) };
-            kernels.iter().for_each(|&kernel| _ = created(kernel));
+            kernels.iter().for_each(|&kernel| _ = created(kernel, Handle::NULL));
         }
         status
     }
@@ -33,7 +33,12 @@ hooks! { |entry, forward|
         if value == 0 {
             kernel::forget_local_memory(kernel);
         }
-        forward()
+        let status = forward();
+        if verify::is_on() && status.succeeded() {
+            // SAFETY: the runtime has just read the value.
+            shielded(|| unsafe { verified::set_argument(kernel, index, size, value as _) });
+        }
+        status
     }
     59 clEnqueueNDRangeKernel[local, event](
         queue: Handle, kernel: Handle, dimensions: u32, offset: usize, global: *const usize,
@@ -50,13 +55,13 @@ hooks! { |entry, forward|
             range.local = tuned.flatten().or(range.local);
         }
         let local = range.local.as_ref().map_or(std::ptr::null(), |local| local.as_ptr());
-        launch(entry, queue, kernel, range, event, |event| forward(local, event))
+        launch(entry, (queue, kernel), range, (waits, wait_list), event, |event| forward(local, event))
     }
     60 clEnqueueTask[event](
         queue: Handle, kernel: Handle, waits: u32, wait_list: usize, event: *mut Handle,
     ) -> Status {
         let range = Range { dimensions: 1, global: [1; 3], local: Some([1; 3]) };
-        launch(entry, queue, kernel, range, event, forward)
+        launch(entry, (queue, kernel), range, (waits, wait_list), event, forward)
     }
 }
 
@@ -80,8 +85,24 @@ unsafe fn sizes(given: *const usize, dimensions: usize) -> Sizes {
 #[inline(always)]
 fn launch(
     entry: Entry,
-    queue: Handle,
-    kernel: Handle,
+    objects: (Handle, Handle),
+    range: Range,
+    waits: (u32, usize),
+    event: *mut Handle,
+    forward: impl FnOnce(*mut Handle) -> Status,
+) -> Status {
+    match verify::is_on() {
+        true => verified::kernel(entry.next, objects, waits, move || {
+            record(entry, objects, range, event, forward)
+        }),
+        false => record(entry, objects, range, event, forward),
+    }
+}
+
+#[inline(always)]
+fn record(
+    entry: Entry,
+    (queue, kernel): (Handle, Handle),
     range: Range,
     event: *mut Handle,
     forward: impl FnOnce(*mut Handle) -> Status,
@@ -102,7 +123,10 @@ fn launch(
 }
 
 /// A runtime gives a released kernel's address to a later one.
-fn created(kernel: Handle) -> Handle {
+fn created(kernel: Handle, original: Handle) -> Handle {
+    if verify::is_on() {
+        shielded(|| verified::created_kernel(kernel, original));
+    }
     tuned::forget(kernel);
     kernel::forget(kernel);
     kernel

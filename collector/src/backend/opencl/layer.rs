@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use super::api::Handle;
 use super::dispatch::{CORE_SLOTS, Dispatch, MOST_TABLES, TABLES};
 use super::hooks::{Entry, Hook};
-use super::{host, launch, memory, queue, transfer, waits};
+use super::{host, launch, memory, queue, transfer, verified, waits};
 use crate::c_text::c_bytes;
 use crate::guard::shielded;
 
@@ -49,6 +49,7 @@ fn all<const TABLE: usize>() -> Vec<Hook> {
         memory::hooks::<TABLE>(),
         queue::hooks::<TABLE>(),
         transfer::hooks::<TABLE>(),
+        verified::hooks::<TABLE>(),
         waits::hooks::<TABLE>(),
     ];
     groups.into_iter().flatten().collect()

@@ -7,9 +7,9 @@ use super::api::*;
 use super::device::Device;
 use super::device_clock::Span;
 use super::hooks::Entry;
-use super::{host, pointers, transfer};
+use super::{host, pointers, transfer, verified};
 use crate::guard::shielded;
-use crate::{recorder, scope};
+use crate::{recorder, scope, verify};
 
 hooks! { |entry, forward|
     14 clCreateBuffer(context: Handle, flags: u64, size: usize, host: usize, status: usize) -> Handle {
@@ -104,6 +104,9 @@ fn create(
             || next.get(object, MEM_ASSOCIATED_MEMOBJECT).is_some_and(Handle::succeeded)
         {
             return;
+        }
+        if verify::is_on() {
+            verified::created(next, context, object, host);
         }
         let on_host = flags & (MEM_USE_HOST_PTR | MEM_ALLOC_HOST_PTR) != 0;
         let kind = if on_host { MemoryKind::Host } else { MemoryKind::Device };

@@ -23,6 +23,7 @@ mod reentry;
 
 mod transfer;
 mod tuned;
+mod verified;
 mod waits;
 
 use std::ffi::c_void;

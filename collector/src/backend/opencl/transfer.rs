@@ -5,9 +5,9 @@ use gpucollect_format::vocabulary::TransferKind::{self, *};
 
 use super::api::*;
 use super::dispatch::Dispatch;
-use super::{command, pointers};
+use super::{command, pointers, verified};
 use crate::backend::sycl;
-use crate::{content, scope};
+use crate::{content, scope, verify};
 
 /// Width in bytes for a buffer and in pixels for an image, then height and depth.
 type Region = Option<&'static [usize; 3]>;
@@ -24,7 +24,13 @@ macro_rules! transfers {
                 $($status: usize)?
             ) -> $result {
                 let $next = entry.next;
-                command::enqueue(entry, queue, event, forward, |_, $outcome| $transfer)
+                command::enqueue(entry, queue, event, forward, |_, $outcome| {
+                    let transfer = $transfer;
+                    if verify::is_on() {
+                        verified::transferred($next, queue, &transfer);
+                    }
+                    transfer
+                })
             }
         )*}
     };

@@ -51,6 +51,7 @@ pub struct Kernel {
     /// With it, the teams and threads come from a tuning file.
     pub setting: Option<&'static Setting>,
     pub is_intel: bool,
+    pub is_verified: bool,
 }
 
 impl Launching {

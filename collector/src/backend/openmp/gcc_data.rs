@@ -7,27 +7,28 @@ use gpucollect_format::vocabulary::{CallKind, Model};
 
 use super::{TARGET_DATA, is_enabled};
 use crate::backend::gcc;
-use crate::backend::interpose::{Binding, Frame};
+use crate::backend::interpose::{self, Binding, Frame};
 use crate::guard::shielded;
-use crate::recorder;
 use crate::scope::{self, TransferOrigin};
+use crate::{recorder, verify};
 
 type DataConstruct = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize);
 
 thread_local! {
-    /// The runtime's function and the return address, from the hook to `data_construct`.
-    static DATA_CALL: Cell<(usize, usize)> = const { Cell::new((0, 0)) };
+    /// The return address, from the hook to `data_construct`.
+ static RETURN_ADDRESS: Cell<usize> = const { Cell::new(0) };
 }
 
 interpose!(before_data: GOMP_target_data_ext, GOMP_target_update_ext, GOMP_target_enter_exit_data);
 
 /// `(device, count, addresses, sizes, kinds, …)`
-unsafe fn before_data(binding: &Binding, frame: Frame) -> usize {
+unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
     let next = binding.next();
     if !is_enabled() {
         return next;
     }
-    DATA_CALL.set((next, frame.return_address()));
+    interpose::CALLED.set(Some(binding));
+    RETURN_ADDRESS.set(frame.return_address());
     data_construct as *const () as usize
 }
 
@@ -41,17 +42,22 @@ unsafe extern "C-unwind" fn data_construct(
     f: usize,
     g: usize,
 ) {
-    let (next, return_address) = DATA_CALL.get();
+    // SAFETY: the hook has just set it.
+    let (binding, return_address) = (unsafe { interpose::called() }, RETURN_ADDRESS.get());
+    // SAFETY: that is the call's list.
+    let copied = shielded(|| {
+        verify::is_on().then(|| unsafe { gcc::verified::data(binding.name(), [b, c, d, e], f) })
+    });
     let start_ns = shielded(|| {
         let site = Some(gcc::data_site(return_address, Model::Openmp));
         scope::enter_transfer(TransferOrigin { site, ..TransferOrigin::default() });
         recorder::now()
     });
     // SAFETY: it is the function that was called; the one with five arguments ignores the rest.
-    unsafe { transmute::<usize, DataConstruct>(next)(a, b, c, d, e, f, g) };
+    unsafe { transmute::<usize, DataConstruct>(binding.next())(a, b, c, d, e, f, g) };
     shielded(|| {
         scope::close_transfer();
         scope::emit_call(CallKind::Transfer, &TARGET_DATA, start_ns?, recorder::now());
-        Some(())
+        copied?.inspect(|items| gcc::verified::arrived(binding, items))
     });
 }

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use std::mem::transmute;
 use std::sync::OnceLock;
 
+use gpucollect_digest::log::Ending;
 use gpucollect_format::definition::{DeviceId, Role, SiteId};
 use gpucollect_format::event::Launch;
 use gpucollect_format::tuning::{Knobs, MOST_THREADS, Setting};
@@ -17,7 +18,7 @@ use crate::definitions::{self, NamedCall};
 use crate::guard::shielded;
 use crate::scope::{self, Origin, TransferOrigin};
 use crate::table::Table;
-use crate::{recorder, tuning};
+use crate::{recorder, tuning, verify};
 
 const DEFAULT_DEVICE: c_int = -1;
 const NOWAIT: u32 = 1;
@@ -73,6 +74,20 @@ unsafe extern "C-unwind" fn target(
                 threads: None,
             }
         }));
+    let verified = begun.filter(|_| verify::is_on()).and_then(|(region, launch)| {
+        if launch.enqueue_only {
+            shielded(|| verify::skip("`nowait` regions that GCC defers"));
+            return None;
+        }
+        let (list, on_device) = ([count, addresses, sizes, kinds], !launch.host_fallback);
+        // SAFETY: that is this call's list.
+        shielded(|| {
+            (
+                unsafe { gcc::verified::begin_launch(binding, region.site, list, on_device) },
+                on_device,
+            )
+        })
+    });
     // SAFETY: it is the runtime's own `GOMP_target_ext`, called as we were.
     unsafe {
         let next = transmute::<usize, TargetExt>(binding.next());
@@ -84,6 +99,9 @@ unsafe extern "C-unwind" fn target(
             scope::close_transfer();
             scope::leave_kernel(Launch { end_ns: recorder::now(), vector, ..launch }, &TARGET);
         });
+    }
+    if let Some((launch, on_device)) = verified {
+        shielded(|| launch.end(Ending { on_device, is_late: false }));
     }
 }
 

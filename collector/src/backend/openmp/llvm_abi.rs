@@ -10,9 +10,9 @@ use crate::libraries::Library;
 /// The versions of `KernelArguments` whose first fields are the ones below. From 4 on, the arrays
 /// end in one more item than the program maps: a literal, which no address is taken for.
 const ARGUMENT_VERSIONS: RangeInclusive<u32> = 1..=5;
-const NOWAIT: u64 = 1;
+pub const NOWAIT: u64 = 1;
 /// An argument that is passed by value, so its "address" is none.
-const LITERAL: u64 = 0x100;
+pub const LITERAL: u64 = 0x100;
 
 #[repr(C)]
 pub struct Ident {
@@ -110,6 +110,16 @@ impl Maps {
         (0..count).filter_map(name).collect()
     }
 
+    /// The variable of an item, and the line that declares it.
+    ///
+    /// # Safety
+    /// The names are null or have that many elements.
+    pub unsafe fn declaration(self, item: usize) -> Option<(String, Option<u32>)> {
+        // SAFETY: the caller's promise.
+        let name = text(unsafe { c_bytes(*self.names.as_ref().map(|_| self.names.add(item))?) }?);
+        Some((variable(&name)?.into(), Source::parse(&name).and_then(|source| source.line)))
+    }
+
     /// The name of the smallest item that holds `address`, since a struct holds its members.
     ///
     /// # Safety
@@ -183,11 +193,12 @@ pub fn variable(name: &str) -> Option<&str> {
     Some(&item[..first_section.unwrap_or(item.len())])
 }
 
-/// The host address and name of each kernel in the image that `descriptor` describes.
+/// The host address, name and size of each entry of the image that `descriptor` describes. A kernel
+/// has no size, and a variable has one.
 ///
 /// # Safety
 /// `descriptor` is the argument of `__tgt_register_lib`, and lies in `module`.
-pub unsafe fn kernels(descriptor: usize, module: &Library) -> Vec<(usize, String)> {
+pub unsafe fn entries(descriptor: usize, module: &Library) -> Vec<(usize, String, usize)> {
     // SAFETY: after a count and the images come the bounds of the entries. Names are followed
     // only after they are seen to be in the module.
     unsafe {
@@ -203,9 +214,9 @@ pub unsafe fn kernels(descriptor: usize, module: &Library) -> Vec<(usize, String
             if is_versioned { (7, [2, 3, 4]) } else { (4, [0, 1, 2]) };
         words
             .chunks_exact(length)
-            .filter(|entry| entry[size] == 0 && entry[address] != 0 && module.contains(entry[name]))
+            .filter(|entry| entry[address] != 0 && module.contains(entry[name]))
             .filter_map(|entry| {
-                Some((entry[address], text(c_bytes(entry[name] as *const c_char)?)))
+                Some((entry[address], text(c_bytes(entry[name] as *const c_char)?), entry[size]))
             })
             .collect()
     }
@@ -214,7 +225,7 @@ pub unsafe fn kernels(descriptor: usize, module: &Library) -> Vec<(usize, String
 /// The code for each device. Empty if any lies outside `module`, as under an unknown layout.
 ///
 /// # Safety
-/// As for `kernels`; the images last as long as the module.
+/// As for `entries`; the images last as long as the module.
 pub unsafe fn images<'a>(descriptor: usize, module: &Library) -> Vec<&'a [u8]> {
     let within = |start: usize, end: usize| {
         start < end && module.contains(start) && module.contains(end - 1)

@@ -8,7 +8,7 @@ use super::allocations;
 use super::arguments::{Arguments, CopyRequest};
 use super::functions::CopyForm;
 use crate::backend::sycl;
-use crate::{config, content, recorder, scope};
+use crate::{config, content, recorder, scope, verify};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct CopyCall {
@@ -32,9 +32,16 @@ impl CopyCall {
     pub fn hashed(self, form: CopyForm) -> Self {
         let CopyRequest { kind, bytes, source, destination } = self.request;
         // HIP ignores a direction that is wrong, so the addresses have to bear it out.
-        let on_host = config::get().hash_transfers
-            && form.leaves_bytes_on_host(kind)
-            && allocations::direction(source, destination) == kind;
+        let is_on_host = || {
+            form.leaves_bytes_on_host(kind) && allocations::direction(source, destination) == kind
+        };
+        if kind == TransferKind::DeviceToHost && verify::is_on() && !scope::is_any_open() {
+            match is_on_host() {
+                true => verify::copies::arrived(destination as usize, bytes as usize, None, true),
+                false => verify::copies::skip_asynchronous(),
+            }
+        }
+        let on_host = config::get().hash_transfers && is_on_host();
         let address = match kind {
             TransferKind::HostToDevice if on_host => source,
             TransferKind::DeviceToHost if on_host => destination,

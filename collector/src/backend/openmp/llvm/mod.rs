@@ -3,9 +3,10 @@
 mod alias;
 mod fork;
 mod tuned;
+mod verified;
 
 use std::cell::Cell;
-use std::ffi::c_char;
+use std::ffi::{CStr, c_char};
 use std::mem::transmute;
 
 use gpucollect_format::definition::{Role, Runtime, Site, SiteId};
@@ -20,7 +21,7 @@ use crate::backend::interpose::{Binding, Frame, key};
 use crate::guard::shielded;
 use crate::scope::{self, Origin};
 use crate::table::Table;
-use crate::{definitions, libraries, recorder, tuning};
+use crate::{definitions, libraries, recorder, tuning, verify};
 
 type TargetKernel =
     unsafe extern "C-unwind" fn(*const Ident, i64, i32, i32, usize, *const KernelArguments) -> i32;
@@ -53,13 +54,15 @@ struct Registered {
 #[derive(Clone, Copy)]
 struct Call {
     next: usize,
+    /// Of a data construct's function.
+    name: &'static CStr,
     return_address: usize,
     kernel: Option<&'static Kernel>,
     is_first: bool,
 }
 
 thread_local! {
-    static CALL: Cell<Call> = const { Cell::new(Call { next: 0, return_address: 0, kernel: None, is_first: false }) };
+    static CALL: Cell<Call> = const { Cell::new(Call { next: 0, name: c"", return_address: 0, kernel: None, is_first: false }) };
 }
 
 interpose!(register: __tgt_register_lib);
@@ -78,8 +81,14 @@ unsafe fn register(binding: &Binding, frame: Frame) -> usize {
     let descriptor = unsafe { frame.argument(0) };
     if let Some(module) = libraries::containing(descriptor) {
         // SAFETY: as above.
-        for (address, name) in unsafe { llvm_abi::kernels(descriptor, &module) } {
+        let entries = unsafe { llvm_abi::entries(descriptor, &module) };
+        let (kernels, globals): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.2 == 0);
+        for (address, name, _) in kernels {
             REGISTERED.insert(address, Registered { name, descriptor });
+        }
+        if verify::is_on() {
+            verified::declare(globals.into_iter());
         }
     }
     if is_enabled() {
@@ -101,8 +110,8 @@ unsafe fn before_kernel(binding: &Binding, frame: Frame) -> usize {
     });
     let Some(kernel) = kernel else { return next };
     let (return_address, is_first) = (frame.return_address(), known.is_none());
-    CALL.set(Call { next, return_address, kernel: Some(kernel), is_first });
-    target_kernel as *const () as usize
+    CALL.set(Call { next, name: c"", return_address, kernel: Some(kernel), is_first });
+    (if kernel.is_verified { verified_kernel as TargetKernel } else { target_kernel }) as usize
 }
 
 /// `None` while this back end is off.
@@ -116,7 +125,12 @@ unsafe fn first_launch(binding: &Binding, frame: Frame) -> Option<Kernel> {
         let launch = KernelArguments::describe(arguments as *const _, is_intel);
         definitions::variables(site, launch.maps.map(|maps| maps.variables()).unwrap_or_default());
         let clauses = [2, 3].map(|index| frame.argument(index) as i32);
-        Some(Kernel { site, setting: tuned::setting(site, address, clauses, launch), is_intel })
+        Some(Kernel {
+            site,
+            setting: tuned::setting(site, address, clauses, launch),
+            is_intel,
+            is_verified: verify::is_on(),
+        })
     }
 }
 
@@ -146,7 +160,7 @@ unsafe extern "C-unwind" fn target_kernel(
     address: usize,
     arguments: *const KernelArguments,
 ) -> i32 {
-    let Call { next, return_address, kernel, is_first } = CALL.get();
+    let Call { next, return_address, kernel, is_first, .. } = CALL.get();
     // SAFETY: only `before_kernel` sends calls here, and it has set the kernel.
     let kernel = unsafe { kernel.unwrap_unchecked() };
     let (teams, thread_limit) = match kernel.setting {
@@ -186,6 +200,26 @@ unsafe extern "C-unwind" fn target_kernel(
         shielded(|| finish_unreported(&construct, launching.origin(), is_reported, failure != 0));
     }
     failure
+}
+
+unsafe extern "C-unwind" fn verified_kernel(
+    ident: *const Ident,
+    device: i64,
+    teams: i32,
+    thread_limit: i32,
+    address: usize,
+    arguments: *const KernelArguments,
+) -> i32 {
+    let call = CALL.get();
+    // SAFETY: only `before_kernel` sends calls here, with the compiler's arguments.
+    unsafe {
+        let kernel = call.kernel.unwrap_unchecked();
+        let described = KernelArguments::describe(arguments, kernel.is_intel);
+        let launching = Launching { kernel, described, teams, thread_limit };
+        verified::kernel(launching, (call.next, device), arguments.cast_mut(), || {
+            target_kernel(ident, device, teams, thread_limit, address, arguments)
+        })
+    }
 }
 
 /// A launch that OMPT said nothing of: it falls back to the host, or OMPT does not reach us.
@@ -230,7 +264,12 @@ unsafe fn before_data(binding: &Binding, frame: Frame) -> usize {
     if !is_enabled() {
         return next;
     }
-    CALL.set(Call { next, return_address: frame.return_address(), ..CALL.get() });
+    CALL.set(Call {
+        next,
+        name: binding.name(),
+        return_address: frame.return_address(),
+        ..CALL.get()
+    });
     data_construct as *const () as usize
 }
 
@@ -249,7 +288,7 @@ unsafe extern "C-unwind" fn data_construct(
     c: usize,
     d: usize,
 ) {
-    let Call { next, return_address, .. } = CALL.get();
+    let Call { next, name, return_address, .. } = CALL.get();
     let maps = Maps { count: count.max(0) as usize, addresses, sizes, types, names };
     let entered_ns = shielded(recorder::now);
     let construct = Construct {
@@ -260,9 +299,16 @@ unsafe extern "C-unwind" fn data_construct(
         submitted: Cell::new(false),
     };
     // SAFETY: it is the function that was called, called as we were.
-    construct.around(|| unsafe {
-        transmute::<usize, DataConstruct>(next)(
-            ident, device, count, bases, addresses, sizes, types, names, mappers, a, b, c, d,
-        );
-    });
+    let call = || {
+        construct.around(|| unsafe {
+            transmute::<usize, DataConstruct>(next)(
+                ident, device, count, bases, addresses, sizes, types, names, mappers, a, b, c, d,
+            );
+        })
+    };
+    match verify::is_on() {
+        // SAFETY: the maps are this call's.
+        true => unsafe { verified::data(name.to_bytes(), maps, (next, device), call) },
+        false => call(),
+    }
 }

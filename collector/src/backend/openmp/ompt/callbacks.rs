@@ -7,9 +7,10 @@ use super::abi::{self, BEGIN, Data, END, Lookup, SetCallback, event};
 use super::data::{self, Operation};
 use super::other_tool::{self as other, callback};
 use super::{device_trace, devices, parallel, target};
-use crate::backend::openmp::construct;
+use crate::backend::openmp::{construct, fallback};
 use crate::c_text::c_bytes;
 use crate::guard::shielded;
+use crate::verify;
 
 /// # Safety
 /// `set_callback` is the runtime's.
@@ -70,11 +71,17 @@ unsafe extern "C" fn parallel_begin(
     code: usize,
 ) {
     let _ = forward!(PARALLEL_BEGIN as ParallelBegin: task, frame, region, threads, flags, code);
-    shielded(|| parallel::begin(code));
+    shielded(|| {
+        verify::is_on().then(fallback::region_begins);
+        parallel::begin(code)
+    });
 }
 
 unsafe extern "C" fn parallel_end(region: Data, task: Data, flags: c_int, code: usize) {
-    shielded(parallel::end);
+    shielded(|| {
+        parallel::end();
+        verify::is_on().then(fallback::region_ends)
+    });
     let _ = forward!(PARALLEL_END as ParallelEnd: region, task, flags, code);
 }
 

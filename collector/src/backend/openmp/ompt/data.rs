@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 
+use gpucollect_digest::chunk::UNWRITTEN;
 use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::{Memory, Transfer};
 use gpucollect_format::vocabulary::TransferKind;
@@ -11,7 +12,7 @@ use super::abi::{DATA_ALLOCATE, DATA_ASYNC, DATA_DELETE, DATA_FROM_DEVICE, DATA_
 use super::{device_trace, devices};
 use crate::backend::openmp::construct;
 use crate::scope::{self, TransferOrigin};
-use crate::{content, recorder};
+use crate::{content, recorder, verify};
 
 pub struct Operation {
     pub kind: c_int,
@@ -47,6 +48,9 @@ pub fn end(operation: &Operation, id: Option<u64>) {
     let (end_ns, (site, start_ns)) = (recorder::now(), BEGUN.get());
     let Some(direction) = operation.direction() else {
         scope::set_allocating(false);
+        if verify::is_on() {
+            operation.fill();
+        }
         return operation
             .memory(site)
             .into_iter()
@@ -107,6 +111,17 @@ impl Operation {
         self.direction().filter(|&actual| actual == direction)?;
         // SAFETY: it is the host memory that the runtime copies from, or has copied to.
         unsafe { content::hash(self.host_address(), self.bytes) }
+    }
+
+    /// Makes new memory the same in each run. A GPU cannot be called from inside its runtime.
+    fn fill(&self) {
+        if self.is(DATA_ALLOCATE)
+            && self.destination != 0
+            && devices::is_cpu(self.destination_device)
+        {
+            // SAFETY: the device has just allocated it from this process's memory.
+            unsafe { (self.destination as *mut u8).write_bytes(UNWRITTEN, self.bytes) };
+        }
     }
 
     fn site(&self) -> Option<SiteId> {

@@ -28,6 +28,10 @@ pub fn is_known(number: c_int) -> bool {
     DEVICES.get(&number).is_some()
 }
 
+pub fn is_cpu(number: c_int) -> bool {
+    DEVICES.get(&number).is_some_and(|device| device.is_cpu)
+}
+
 pub fn describe(number: c_int, kind: Option<&[u8]>) {
     DEVICES.insert(number, define(number, kind.map(text)));
 }

@@ -21,6 +21,7 @@ use crate::c_text::{c_bytes, text};
 use crate::definitions;
 use crate::guard::shielded;
 use abi::{Data, Lookup, SetCallback, Tool};
+pub use devices::is_cpu;
 pub use other_tool::is_expected as expects_other_tool;
 pub use target::reports_launches;
 
