@@ -8,6 +8,8 @@ mod gate;
 mod made_up;
 mod map;
 mod operators;
+#[path = "../output/page_data.rs"]
+mod page_data;
 mod profiles;
 mod repeats;
 mod routines;

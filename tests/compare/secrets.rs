@@ -6,6 +6,7 @@ use gpucollect_format::block::Blocks;
 use gpucollect_format::definition::{Definition, Process};
 use harness::*;
 
+use crate::page_data::packed_in;
 use crate::{TIMES, assert_ends, command, preloaded_steps, with_steps};
 
 const SECRET: &str = "hunter2";
@@ -34,7 +35,7 @@ fn outputs(sandbox: &Sandbox, run: &str) -> String {
     let outputs = lines.iter().map(|line| succeed(&mut command(sandbox, line)));
     let summary = succeed(&mut command(sandbox, &format!("summarize {run} -o -")));
     outputs
-        .map(|output| stdout(&output) + &stderr(&output))
+        .map(|output| stdout(&output) + &stderr(&output) + &packed_in(&stdout(&output)))
         .chain([unzipped(&summary.stdout)])
         .collect()
 }

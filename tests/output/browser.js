@@ -1,118 +1,108 @@
-// node browser.js PLAYWRIGHT PAGE
-// Uses PAGE in headless Chromium as a reader would, and prints what happened as JSON.
+// node browser.js PUPPETEER chromium|firefox DOWNLOADS
+// A headless browser for tests and benchmarks. Each line of standard input is `[action, ...arguments]`
+// in JSON, and is answered by a line with `{"value": …}` or `{"error": "…"}`.
 
 const fs = require("node:fs");
 const path = require("node:path");
+const readline = require("node:readline");
 const { pathToFileURL } = require("node:url");
 
-const [playwright, file] = process.argv.slice(2);
-const onPath = process.env.PATH.split(":").map((folder) => path.join(folder, "chromium"));
+const [puppeteer, kind, downloads] = process.argv.slice(2);
 
-// Text that leaves its chart or covers other text. Slanted text has no useful box.
-function misplacedText() {
-  const overlap = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3 && b.top < a.bottom - 3;
-  return [...document.querySelectorAll("svg")].flatMap((svg) => {
-    const frame = svg.getBoundingClientRect();
-    const level = [...svg.querySelectorAll("text")].filter((text) => text.textContent && text.getCTM().b === 0);
-    const boxes = level.map((text) => text.getBoundingClientRect());
-    const outside = (box) => box.left < frame.left || box.right > frame.right || box.bottom > frame.bottom;
-    const bad = (box, index) => outside(box) || boxes.slice(0, index).some((other) => overlap(box, other));
-    return level.filter((_, index) => bad(boxes[index], index)).map((text) => `${svg.ariaLabel}: ${text.textContent}`);
-  });
+/** @param {string[]} names @returns {string} */
+function program(...names) {
+  const candidates = process.env.PATH.split(":").flatMap((folder) => names.map((name) => path.join(folder, name)));
+  const found = candidates.find((candidate) => fs.existsSync(candidate));
+  if (!found) throw new Error(`${names[0]} is missing: run scripts/setup`);
+  return found;
 }
 
-async function colours(page) {
-  const seen = {};
-  for (const colorScheme of ["dark", "light"]) {
-    await page.emulateMedia({ colorScheme });
-    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
-    seen[colorScheme] = await page.evaluate(() => ({
-      page: getComputedStyle(document.body).backgroundColor,
-      chart: getComputedStyle(document.querySelector("svg text")).color,
-    }));
+function launchOptions() {
+  if (kind === "firefox") {
+    const extraPrefsFirefox = { "browser.download.dir": downloads, "browser.download.folderList": 2 };
+    return { browser: "firefox", executablePath: program("firefox-esr", "firefox"), extraPrefsFirefox };
   }
-  return seen;
+  const args = ["--disable-gpu", "--disable-quic", "--disable-component-update"];
+  if (process.getuid() === 0) args.push("--no-sandbox");
+  return { executablePath: program("chromium"), args, downloadBehavior: { policy: "allow", downloadPath: downloads } };
 }
 
-// Clicks the first column of durations twice, and gives its cells after each click.
-async function sorting(page) {
-  const table = page.locator("table", { has: page.locator("td .name") }).first();
-  const durations = table.locator("tbody tr").first().locator("td[data-value]", { hasText: /\d [nµm]?s$/ });
-  if (!(await durations.count())) return null;
-  const column = await durations.first().evaluate((cell) => cell.cellIndex + 1);
-  const orders = [];
-  for (let click = 0; click < 2; click++) {
-    await table.locator(`th:nth-child(${column}) button`).click();
-    orders.push(await table.locator(`td:nth-child(${column})`).allTextContents());
-  }
-  return orders;
-}
-
-async function zooming(page) {
-  const figure = page.locator("figure:has([data-timeline])").first();
-  if (!(await figure.count())) return null;
-  const texts = () => figure.locator("[data-timeline] text").allTextContents();
-  await figure.scrollIntoViewIfNeeded();
-  const whole = await texts();
-  const lane = await figure.locator('[data-timeline] rect[opacity="0.04"]').first().boundingBox();
-  const moveTo = (share) => page.mouse.move(lane.x + share * lane.width, lane.y + lane.height / 2);
-  await moveTo(0.5);
-  await page.mouse.down();
-  await moveTo(0.53);
-  await page.mouse.up();
-  const zoomed = await texts();
-  await moveTo(0.4);
-  const pointedAt = await figure.locator("figcaption").textContent();
-  await figure.getByRole("button", { name: "All" }).click();
-  return { whole, zoomed, pointedAt, restored: await texts() };
-}
-
-// Saves the last chart, and opens the file on its own.
-async function saving(page) {
-  await page.emulateMedia({ colorScheme: "dark" });
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save SVG").last().click()]);
-  const saved = path.join(path.dirname(file), download.suggestedFilename());
-  await download.saveAs(saved);
-  await page.goto(pathToFileURL(saved).href);
-  return page.evaluate(() => ({
-    root: document.documentElement.localName,
-    wellFormed: !document.querySelector("parsererror"),
-    ink: getComputedStyle(document.querySelector("text")).color,
-    shapes: document.querySelectorAll("rect, path").length,
-  }));
-}
-
-async function visit(browser) {
-  const page = await browser.newPage({ offline: true, viewport: { width: 1200, height: 900 } });
-  page.setDefaultTimeout(120_000);
+/** @param {import("puppeteer-core").Page} page */
+function actionsOn(page) {
   const [errors, requests] = [[], []];
   page.on("pageerror", (error) => errors.push(error.message));
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   page.on("request", (request) => requests.push(request.url()));
-  await page.goto(pathToFileURL(file).href);
+  let frame = page;
+  const ready = () => frame.waitForSelector(":root.live, svg:root");
+  const pointAt = async (selector, share) => {
+    const firstShown = (it) => [...document.querySelectorAll(it)].find((found) => !found.closest("[display=none], [hidden]"));
+    const target = (await frame.evaluateHandle(firstShown, selector)).asElement();
+    if (!target) throw new Error(`no ${selector} shows`);
+    await target.evaluate((it) => it.scrollIntoView({ block: "center" }));
+    const { x, y, width, height } = await target.boundingBox();
+    await page.mouse.move(x + share * width, y + height / 2);
+  };
   return {
-    requests: requests.length,
-    title: await page.title(),
-    text: await page.locator("main").innerText(),
-    embedded: await page.locator("main script, main img").count(),
-    charts: await page.locator("svg").evaluateAll((charts) => charts.map((svg) => svg.ariaLabel)),
-    timelines: await page.locator("[data-timeline]").count(),
-    misplacedText: await page.evaluate(misplacedText),
-    scrollsSideways: await page.evaluate(() => document.documentElement.scrollWidth > innerWidth),
-    colours: await colours(page),
-    sorting: await sorting(page),
-    zooming: await zooming(page),
-    saved: await saving(page),
-    errors,
+    errors: () => errors,
+    requests: () => requests,
+    size: (width, height) => page.setViewport({ width, height }),
+    systemTheme: (value) => page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]),
+    /** Afresh, as from a link in a message. `inner` selects a frame that holds the page. */
+    async open(file, hash = "", inner = undefined) {
+      await page.goto("about:blank");
+      await page.goto(pathToFileURL(file).href + hash);
+      frame = inner ? await (await page.$(inner)).contentFrame() : page;
+      await ready();
+    },
+    async reload() {
+      await page.reload();
+      await ready();
+    },
+    async back() {
+      await page.evaluate(() => new Promise((done) => (addEventListener("popstate", () => done()), history.back())));
+    },
+    value: (expression) => frame.evaluate(expression),
+    async waitFor(expression) {
+      await frame.waitForFunction(expression);
+    },
+    /** `share` is how far along its width. */
+    pointAt,
+    async click(selector, share = 0.5) {
+      await pointAt(selector, share);
+      await page.mouse.down();
+      await page.mouse.up();
+    },
+    async drag(selector, from, to) {
+      await pointAt(selector, from);
+      await page.mouse.down();
+      await pointAt(selector, to);
+      await page.mouse.up();
+    },
+    type: (text) => page.keyboard.type(text),
+    /** Such as "Enter" or "Shift+Tab". */
+    async press(combination) {
+      const keys = combination.split(/\+(?=.)/);
+      for (const key of keys) await page.keyboard.down(key);
+      for (const key of keys.toReversed()) await page.keyboard.up(key);
+    },
+    async screenshot(file, fullPage = false) {
+      await page.screenshot({ path: file, fullPage });
+    },
   };
 }
 
 (async () => {
-  const executablePath = onPath.find((candidate) => fs.existsSync(candidate));
-  if (!executablePath) throw new Error("chromium is missing: run scripts/setup");
-  const browser = await require(playwright).chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const browser = await require(puppeteer).launch({ ...launchOptions(), timeout: 120_000, defaultViewport: { width: 1024, height: 768 } });
   try {
-    console.log(JSON.stringify(await visit(browser)));
+    const page = await browser.newPage();
+    page.setDefaultTimeout(60_000);
+    const actions = actionsOn(page);
+    for await (const line of readline.createInterface({ input: process.stdin })) {
+      const [action, ...parameters] = JSON.parse(line);
+      const answer = await Promise.try(actions[action], ...parameters).then((value) => ({ value }), (error) => ({ error: error.message }));
+      console.log(JSON.stringify(answer));
+    }
   } finally {
     await browser.close();
   }

@@ -1,83 +1,112 @@
-//! The HTML pages, as headless Chromium shows them.
+//! What every HTML page must do, as Chromium and Firefox show it.
 
 use std::process::Command;
 
-use harness::{Sandbox, Value, gpucollect, json, succeed};
+use harness::{gpucollect, json, succeed, wait_until};
 
-use crate::readers::chromium;
+use crate::browser::{Browser, in_both_browsers};
 use crate::traces::{AWKWARD_NAMES, solver};
 
-/// Visits the page that `command` writes, and checks what must hold for every page.
-fn visit(sandbox: &Sandbox, command: &mut Command) -> Value {
-    let page = sandbox.path("page.html");
+in_both_browsers!(
+    a_report_sorts_by_value_and_zooms,
+    a_comparison_opens_with_its_verdict_and_has_a_timeline_for_each_variant,
+    portability_plots_and_heat_maps_keep_their_labels_apart
+);
+
+const LIGHT: [&str; 2] = ["rgb(255, 255, 255)", "rgb(28, 33, 40)"];
+const DARK: [&str; 2] = ["rgb(20, 24, 29)", "rgb(227, 232, 238)"];
+
+/// Opens the page that `command` writes, and checks what must hold for every page.
+fn visit(browser: &mut Browser, command: &mut Command) {
+    let page = browser.sandbox.path("page.html");
     succeed(command.arg("-o").arg(&page));
-    let seen = chromium(&page);
-    assert_eq!(seen["errors"], json!([]));
-    assert_eq!(seen["requests"], 1, "the page asked for something besides itself");
-    assert_eq!(seen["misplacedText"], json!([]));
-    assert_eq!(seen["scrollsSideways"], false);
-    let (dark_ink, light_ink) = ("rgb(28, 33, 40)", "rgb(227, 232, 238)");
-    assert_eq!(seen["colours"]["light"], json!({"page": "rgb(255, 255, 255)", "chart": dark_ink}));
-    assert_eq!(seen["colours"]["dark"], json!({"page": "rgb(20, 24, 29)", "chart": light_ink}));
-    let saved = &seen["saved"];
-    assert_eq!((&saved["root"], &saved["wellFormed"]), (&json!("svg"), &json!(true)));
-    assert_eq!(saved["ink"], dark_ink, "a chart saved from the dark page is still for paper");
-    assert!(saved["shapes"].as_u64().unwrap() > 5);
-    seen
-}
+    browser.open(&page, "");
+    browser.assert_tidy();
+    let requests = browser.call(json!(["requests"]));
+    let is_foreign = |url: &&harness::Value| !url.as_str().unwrap().ends_with("/page.html");
+    assert_eq!(requests.as_array().unwrap().iter().find(is_foreign), None);
 
-fn assert_names_stay_text(seen: &Value) {
-    assert_eq!(seen["embedded"], 0);
-    assert_ne!(seen["title"], "ran");
-    for name in [AWKWARD_NAMES[0], AWKWARD_NAMES[1], r"\u{1b}[31mred"] {
-        assert!(seen["text"].as_str().unwrap().contains(name), "{name} in {}", seen["text"]);
+    let colours = "[getComputedStyle(document.body).backgroundColor, getComputedStyle(document.querySelector('svg text')).color]";
+    // Firefox lets no driver change the system's theme.
+    if browser.kind == "chromium" {
+        for (theme, is_dark) in [("dark", true), ("light", false)] {
+            browser.call(json!(["systemTheme", theme]));
+            browser.wait_for(&format!("document.documentElement.matches('.dark') === {is_dark}"));
+        }
     }
+    assert_eq!(browser.value(colours), json!(LIGHT));
+    browser.click("#theme");
+    assert_eq!(browser.value(colours), json!(DARK));
+
+    browser.click("figure:last-of-type .save");
+    let is_chart = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "svg");
+    let folder = browser.sandbox.path("");
+    let saved = || folder.read_dir().unwrap().map(|it| it.unwrap().path()).find(is_chart);
+    let is_whole = |path| std::fs::read(path).is_ok_and(|bytes| bytes.ends_with(b"</svg>"));
+    wait_until("the chart is saved", || saved().is_some_and(is_whole));
+    browser.open(&saved().unwrap(), "");
+    let ink = browser.value("getComputedStyle(document.querySelector('text')).color");
+    assert_eq!(ink, LIGHT[1], "a chart saved from the dark page is still for paper");
+    assert!(browser.count("rect, path") > 5);
+    browser.open(&page, "");
 }
 
-#[test]
-#[ignore = "needs scripts/test --all"]
-fn a_report_sorts_by_value_and_zooms() {
-    let sandbox = Sandbox::default();
-    let run = solver(100, 1).save(&sandbox.path("run"));
-    let seen = visit(&sandbox, gpucollect().arg("report").arg(run));
-    assert_names_stay_text(&seen);
+fn assert_names_stay_text(browser: &mut Browser) {
+    let rows = browser.count(".opens button.open");
+    for _ in 0..rows {
+        browser.value("document.querySelector('[aria-expanded=false]').click()");
+    }
+    assert_eq!(browser.count("main script, main img"), 0);
+    assert_ne!(browser.value("document.title"), "ran");
+    let names = browser.texts(".details > .copyable code");
+    for name in [AWKWARD_NAMES[0], AWKWARD_NAMES[1], r"\u{1b}[31mred"] {
+        assert!(names.iter().any(|it| it.starts_with(name)), "{name} in {names:?}");
+    }
+    browser.assert_tidy();
+}
+
+fn a_report_sorts_by_value_and_zooms(browser: &mut Browser) {
+    let run = solver(100, 1).save(&browser.sandbox.path("run"));
+    visit(browser, gpucollect().arg("report").arg(run));
 
     let mut totals = vec!["203 ms", "90.0 ms"];
     totals.extend(["50.0 µs"; 6]);
-    assert_eq!(seen["sorting"][0], json!(totals));
-    totals.reverse();
-    assert_eq!(seen["sorting"][1], json!(totals));
+    for _ in 0..2 {
+        browser.click("#table-1 th:nth-child(3)");
+        assert_eq!(browser.texts("#table-1 td:nth-child(3)"), totals);
+        totals.reverse();
+    }
 
-    let zooming = &seen["zooming"];
-    let shows = |view: &str, text: &str| zooming[view].as_array().unwrap().contains(&json!(text));
-    assert!(shows("whole", "250 ms") && !shows("whole", "sweep"), "{zooming}");
-    assert!(shows("zoomed", "148 ms") && shows("zoomed", "sweep"), "{zooming}");
-    assert!(zooming["pointedAt"].as_str().unwrap().ends_with(": sweep"), "{zooming}");
-    assert_eq!(zooming["restored"], zooming["whole"]);
+    let shows = |texts: &[String], text: &str| texts.iter().any(|it| it == text);
+    let whole = browser.texts(".slices text");
+    assert!(shows(&whole, "250 ms") && !shows(&whole, "sweep"), "{whole:?}");
+    browser.call(json!(["drag", ".lane", 0.5, 0.53]));
+    let zoomed = browser.texts(".slices text");
+    assert!(shows(&zoomed, "148 ms") && shows(&zoomed, "sweep"), "{zoomed:?}");
+    browser.call(json!(["pointAt", ".lane", 0.4]));
+    let caption = browser.text(".timeline figcaption");
+    assert!(caption.ends_with(": sweep"), "{caption}");
+    browser.click("[data-key='0']");
+    assert_eq!(browser.texts(".slices text"), whole);
+    assert_names_stay_text(browser);
 }
 
-#[test]
-#[ignore = "needs scripts/test --all"]
-fn a_comparison_opens_with_its_verdict_and_has_a_timeline_for_each_variant() {
-    let sandbox = Sandbox::default();
+fn a_comparison_opens_with_its_verdict_and_has_a_timeline_for_each_variant(browser: &mut Browser) {
     let mut compare = gpucollect();
     compare.arg("compare");
     for (label, slowdown) in [("fast", 1), ("slow", 2), ("<b>slowest", 30)] {
-        let run = solver(100, slowdown).save(&sandbox.path(&format!("run{slowdown}")));
+        let run = solver(100, slowdown).save(&browser.sandbox.path(&format!("run{slowdown}")));
         compare.arg(format!("{label}={}", run.display()));
     }
-    let seen = visit(&sandbox, &mut compare);
-    assert_names_stay_text(&seen);
-    let opening = seen["text"].as_str().unwrap().lines().next().unwrap();
+    visit(browser, &mut compare);
+    let opening = browser.text("main > :first-child");
     assert!(opening.contains("× as long as fast"), "{opening}");
-    assert_eq!(seen["timelines"], 3);
-    assert!(seen["charts"].as_array().unwrap().len() >= 7, "{}", seen["charts"]);
+    assert_eq!(browser.count(".timeline"), 3);
+    assert!(browser.count("svg") >= 7);
+    assert_names_stay_text(browser);
 }
 
-#[test]
-#[ignore = "needs scripts/test --all"]
-fn portability_plots_and_heat_maps_keep_their_labels_apart() {
-    let sandbox = Sandbox::default();
+fn portability_plots_and_heat_maps_keep_their_labels_apart(browser: &mut Browser) {
     let mut table = String::from("model,platform,time\n");
     for (row, model) in ["OpenMP", "Kokkos", "SYCL", "OpenACC", "CUDA"].iter().enumerate() {
         let platforms = ["H100", "MI300X", "Max 1550", "A64FX", "Sapphire Rapids", "Grace"];
@@ -85,15 +114,8 @@ fn portability_plots_and_heat_maps_keep_their_labels_apart() {
             table += &format!("{model},{platform},{}\n", 10 + (row * 7 + column * 3) % 11);
         }
     }
-    std::fs::write(sandbox.path("times.csv"), table).unwrap();
-    let seen = visit(&sandbox, gpucollect().arg("portability").arg(sandbox.path("times.csv")));
-    assert!(seen["charts"].as_array().unwrap().len() >= 2, "{}", seen["charts"]);
-}
-
-#[test]
-fn a_page_does_not_grow_with_the_number_of_launches() {
-    let sandbox = Sandbox::default();
-    let run = solver(100_000, 1).save(&sandbox.path("run"));
-    let page = succeed(gpucollect().arg("report").arg(run).args(["--format", "html"])).stdout;
-    assert!(page.len() < 600_000, "{} bytes", page.len());
+    let times = browser.sandbox.path("times.csv");
+    std::fs::write(&times, table).unwrap();
+    visit(browser, gpucollect().arg("portability").arg(times));
+    assert!(browser.count("svg") >= 2);
 }

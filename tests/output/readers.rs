@@ -5,7 +5,7 @@ use std::process::Command;
 
 use harness::{Value, repository, succeed, tool};
 
-fn node(script: &str) -> Command {
+pub fn node(script: &str) -> Command {
     let mut node = Command::new(tool("viewers/playwright/driver/node"));
     node.arg(repository().join("tests/output").join(script));
     node
@@ -27,11 +27,6 @@ pub fn perfetto(trace: &Path) -> Value {
 pub fn duckdb(table: &Path, query: &str) -> Value {
     let query = format!("with events as (from '{}') {query}", table.display());
     json_from(Command::new(tool("viewers/duckdb_cli/duckdb")).args(["-json", "-c", &query]))
-}
-
-/// What a visit to `page` in headless Chromium finds; see browser.js.
-pub fn chromium(page: &Path) -> Value {
-    json_from(node("browser.js").arg(tool("viewers/playwright/driver/package")).arg(page))
 }
 
 /// A Markdown file as HTML, with tables and raw HTML allowed, as on GitHub.

@@ -46,6 +46,14 @@ impl Trace {
         })
     }
 
+    /// Says where a kernel is, before its first launch.
+    pub fn place(&mut self, kernel: &str, file: &str, line: u32, function: &str) {
+        self.site(Role::Kernel, kernel);
+        let site = self.sites.last_mut().unwrap();
+        (site.file, site.line, site.function) =
+            (Some(file.into()), Some(line), Some(function.into()));
+    }
+
     fn push(&mut self, event: &impl Encode, end_ns: u64) {
         if self.records.len() > 60_000 {
             self.close_chunk();
@@ -98,6 +106,14 @@ impl Trace {
         let call =
             Call { site, kind, start_ns, end_ns, correlation, thread: Some(1), ..Call::default() };
         self.push(&call, end_ns);
+    }
+
+    pub fn wait(&mut self, name: &str, [start_ns, end_ns]: [u64; 2]) {
+        let (site, kind) = (self.site(Role::Call, name), Some(CallKind::Wait));
+        self.push(
+            &Call { site, kind, start_ns, end_ns, thread: Some(1), ..Call::default() },
+            end_ns,
+        );
     }
 
     /// A call of MPI, with the other fields of `rest`.

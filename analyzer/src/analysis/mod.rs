@@ -13,4 +13,5 @@ pub mod projection;
 pub mod ranks;
 pub mod report;
 pub mod roofline;
+pub mod source_code;
 pub mod timelines;

@@ -1,6 +1,9 @@
 //! What ran when, for the first few processes.
 
-use crate::summary::{Activity, Lane, Operation, ProcessRow, Slice, Summary};
+use std::cmp::Reverse;
+
+use crate::summary::{Activity, Gap, Lane, Operation, ProcessRow, Slice, Summary, Timeline};
+use crate::trace::CallKind;
 
 #[derive(Debug)]
 pub struct Timelines {
@@ -11,25 +14,69 @@ pub struct Timelines {
 
 #[derive(Debug)]
 pub struct ProcessTimeline {
-    /// What each slice's `operation` stands for.
-    pub operations: Vec<Operation>,
-    /// Each with its label: those of the devices first, then the host's.
-    pub lanes: Vec<(String, Vec<Slice>)>,
+    /// Its place among the run's processes.
+    pub process: usize,
+    /// `None` if it is the only one.
+    pub label: Option<String>,
+    /// The lanes of the devices come first, then the host's.
+    pub timeline: Timeline,
+    pub lane_labels: Vec<String>,
+    /// Each with its device, where there are several.
+    pub gaps: Vec<(Option<String>, Gap)>,
 }
 
 pub fn timelines(summary: &Summary) -> Timelines {
-    let of_process = |process: &ProcessRow| {
-        let timeline = process.timeline.as_ref()?;
-        let mut lanes: Vec<_> = timeline.lanes.iter().collect();
-        lanes.sort_by_key(|lane| (lane.device.unwrap_or(usize::MAX), lane.activity));
-        let label = |lane| label(lane, &timeline.operations, process, summary.processes.len() > 1);
-        let lanes = lanes.into_iter().map(|lane| (label(lane), lane.slices.clone())).collect();
-        Some(ProcessTimeline { operations: timeline.operations.clone(), lanes })
+    let are_several = summary.processes.len() > 1;
+    let of_process = |(index, process): (usize, &ProcessRow)| {
+        let mut timeline = process.timeline.clone()?;
+        timeline.lanes.sort_by_key(|lane| (lane.device.unwrap_or(usize::MAX), lane.activity));
+        let label = |lane| label(lane, &timeline.operations, process, are_several);
+        let gaps = process.devices.iter().enumerate().flat_map(|(at, device)| {
+            let owner =
+                Some(owner(process, Some(at), are_several).join(" · ")).filter(|it| !it.is_empty());
+            let gaps = device.load.iter().flat_map(|load| &load.largest_gaps);
+            gaps.map(move |gap| (owner.clone(), gap.clone()))
+        });
+        Some(ProcessTimeline {
+            process: index,
+            label: are_several.then(|| process.label()),
+            lane_labels: timeline.lanes.iter().map(label).collect(),
+            gaps: gaps.collect(),
+            timeline,
+        })
     };
     Timelines {
-        drawn: summary.processes.iter().filter_map(of_process).collect(),
+        drawn: summary.processes.iter().enumerate().filter_map(of_process).collect(),
         processes: summary.processes.len(),
     }
+}
+
+impl Timelines {
+    /// The single calls in which the host waited longest, for a device or in MPI.
+    pub fn longest_waits(&self, count: usize) -> Vec<(&ProcessTimeline, &Slice)> {
+        let mut waits = Vec::new();
+        for process in &self.drawn {
+            let Timeline { lanes, operations, .. } = &process.timeline;
+            let lanes =
+                lanes.iter().filter(|it| [Activity::Waiting, Activity::Mpi].contains(&it.activity));
+            let own = lanes.flat_map(|lane| &lane.slices).filter(|slice| {
+                let call = &operations[slice.operation];
+                slice.count == 1
+                    && matches!(call, Operation::Call(CallKind::Wait | CallKind::Mpi, _))
+            });
+            waits.extend(own.map(|slice| (process, slice)));
+        }
+        waits.sort_by_key(|(_, slice)| Reverse(slice.total_ns));
+        waits.truncate(count);
+        waits
+    }
+}
+
+/// The process and the device, as far as they need naming.
+fn owner(process: &ProcessRow, device: Option<usize>, name_process: bool) -> Vec<String> {
+    let several_devices = process.devices.iter().filter(|device| device.is_used()).count() > 1;
+    let device = device.filter(|_| several_devices).map(|at| process.devices[at].label());
+    name_process.then(|| process.label()).into_iter().chain(device).collect()
 }
 
 fn label(
@@ -45,8 +92,5 @@ fn label(
         Activity::Transfers if are_calls => "copy calls",
         activity => activity.label(),
     };
-    let several_devices = process.devices.iter().filter(|device| device.is_used()).count() > 1;
-    let device = lane.device.filter(|_| several_devices).map(|at| process.devices[at].label());
-    let parts = [name_process.then(|| process.label()), device, Some(what.into())];
-    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    [owner(process, lane.device, name_process), vec![what.into()]].concat().join(" · ")
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
-use super::output::{self, Content, Output};
+use super::output::{self, Content, Output, SourcesArgs};
 use super::roofline::RooflineArgs;
 use super::variants::{self, JobsArgs};
 use super::window::WindowArgs;
@@ -51,6 +51,8 @@ pub struct Options {
     #[command(flatten)]
     roofline: RooflineArgs,
     #[command(flatten)]
+    sources: SourcesArgs,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -94,7 +96,11 @@ impl Options {
             })?;
         }
         self.output.repeat_warnings(comparison.warnings.iter().map(|warning| &warning.message));
-        self.output.write(comparison, || view::compare::document(comparison))?;
+        self.output.write_with_details(
+            comparison,
+            || view::compare::document(comparison),
+            |page| view::compare::describe(page, comparison, &self.sources.source_code()),
+        )?;
         let Some(gate) = &comparison.gate else { return Ok(ExitCode::SUCCESS) };
         gate.main_reasons().iter().for_each(|reason| output::inform(reason));
         Ok(match gate.outcome {

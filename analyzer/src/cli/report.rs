@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::job::JobArgs;
-use super::output::{self, Output};
+use super::output::{self, Output, SourcesArgs};
 use super::roofline::RooflineArgs;
 use super::window::WindowArgs;
 use crate::analysis::report::Report;
@@ -25,6 +25,8 @@ pub struct Args {
     #[command(flatten)]
     roofline: RooflineArgs,
     #[command(flatten)]
+    sources: SourcesArgs,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -38,6 +40,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut report = Report::from_summary(&summary);
     report.roofline = args.roofline.of_run(&summary)?;
     output::warn_of(&report.warnings);
-    args.output.write(&report, || view::report::document(&name, &report))?;
+    args.output.write_with_details(
+        &report,
+        || view::report::document(&name, &report),
+        |page| view::report::describe(page, &report, &args.sources.source_code()),
+    )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! The data of each kind of chart. A series has the same colour wherever it has the same label.
 
+use super::Topic;
 use crate::units::Unit;
 
 #[derive(Debug, Clone)]
@@ -55,6 +56,10 @@ pub struct Bars {
     pub baseline: Option<(String, f64)>,
     pub series: Vec<String>,
     pub groups: Vec<BarGroup>,
+    /// The groups are kernels, and the page shows the first so many that pass its filter.
+    pub kernels_shown: Option<usize>,
+    /// The whole chart is about this one.
+    pub kernel: Option<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -88,6 +93,8 @@ pub struct Distributions {
     pub axis: Axis,
     pub series: Vec<String>,
     pub groups: Vec<DistributionGroup>,
+    /// The page shows the first so many groups that pass its filter.
+    pub kernels_shown: usize,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -166,15 +173,30 @@ pub struct Flame {
 #[derive(Debug, Clone, Default)]
 pub struct Timeline {
     pub title: String,
+    /// Tells it from the page's other timelines; empty if there are none.
+    pub label: String,
     /// Slices lie between 0 and this.
     pub duration_ns: u64,
-    pub names: Vec<String>,
+    /// The first or the slowest instance of an operation may be merged, or in a process not drawn.
+    pub lacks_extremes: bool,
+    pub operations: Vec<Operation>,
     pub lanes: Vec<Lane>,
+}
+
+/// What slices stand for.
+#[derive(Debug, Clone)]
+pub struct Operation {
+    pub name: String,
+    pub topic: Topic,
+    pub activity: Activity,
 }
 
 #[derive(Debug, Clone, Default)]
 pub struct Lane {
     pub label: String,
+    /// A merged slice may hold other operations besides the one that it names.
+    pub is_mixed: bool,
+    /// By start.
     pub slices: Vec<Slice>,
 }
 
@@ -183,12 +205,11 @@ pub struct Lane {
 pub struct Slice {
     pub start_ns: u64,
     pub end_ns: u64,
-    /// The summed time of its events.
-    pub busy_ns: u64,
+    /// The summed time of its events, which exceeds its length if they overlap.
+    pub total_ns: u64,
     pub count: u64,
-    /// An index into the timeline's names.
-    pub name: u32,
-    pub activity: Activity,
+    /// An index into the timeline's operations.
+    pub operation: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -27,6 +27,6 @@ fn raw(cell: &Cell) -> String {
         }
         Cell::Integer(value, _) | Cell::Change(value, _) => value.to_string(),
         Cell::Real(value, _) | Cell::Estimate(value, _) => value.to_string(),
-        Cell::Good(cell) | Cell::Bad(cell) => raw(cell),
+        Cell::Good(cell) | Cell::Bad(cell) | Cell::Link(cell, _) => raw(cell),
     }
 }

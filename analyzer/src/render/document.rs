@@ -2,8 +2,10 @@
 //!
 //! All text is plain: each format escapes it. In prose, a pair of `backticks` marks code.
 
-use super::Table;
+use rustc_hash::FxHashMap;
+
 use super::chart::Chart;
+use super::{Table, Topic};
 
 #[derive(Debug, Clone, Default)]
 pub struct Document {
@@ -11,6 +13,20 @@ pub struct Document {
     pub title: String,
     pub blocks: Vec<Block>,
     data: Option<Table>,
+    pub(super) details: FxHashMap<Topic, Details>,
+}
+
+/// What a topic's rows open to on the page. The filter searches all but the blocks.
+#[derive(Debug, Clone, Default)]
+pub struct Details {
+    /// The name to copy, if the topic's has had something added to tell it from another's.
+    pub name: Option<String>,
+    pub facts: Vec<Fact>,
+    /// Other names by which tables and charts may mean it.
+    pub aliases: Vec<String>,
+    pub keywords: Vec<String>,
+    /// Words and tables, but no charts.
+    pub blocks: Vec<Block>,
 }
 
 #[derive(Debug, Clone)]
@@ -42,6 +58,15 @@ pub struct Advice {
     /// A few words beside the title, such as "saves about 41 ms".
     pub badge: Option<String>,
     pub details: Vec<(String, String)>,
+}
+
+/// A labelled line, such as "Source" and `solver.c:42`.
+#[derive(Debug, Clone)]
+pub struct Fact {
+    pub label: String,
+    pub text: String,
+    /// It gets a button that copies it.
+    pub is_name: bool,
 }
 
 impl Document {
@@ -104,6 +129,11 @@ impl Document {
         let mut part = Document::default();
         fill(&mut part);
         self.push(Block::HtmlOnly(part.blocks))
+    }
+
+    pub fn describe(&mut self, topic: Topic, details: Details) -> &mut Self {
+        self.details.insert(topic, details);
+        self
     }
 
     /// Shows `table` and makes it what `--format csv` writes.

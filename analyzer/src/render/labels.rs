@@ -29,7 +29,27 @@ pub fn told_apart(names: &[impl AsRef<str>], width: usize) -> Vec<String> {
             }
         }
     };
-    names.iter().map(AsRef::as_ref).zip(&shortened).map(label).collect()
+    let mut labels = Vec::from_iter(names.iter().map(AsRef::as_ref).zip(&shortened).map(label));
+    number_lookalikes(names, &mut labels, width);
+    labels
+}
+
+/// Names can differ in more places than a label has room for. Those end in `#1`, `#2`….
+fn number_lookalikes(names: &[impl AsRef<str>], labels: &mut [String], width: usize) {
+    let mut alike = BTreeMap::<String, BTreeSet<&str>>::new();
+    for (name, label) in names.iter().zip(&*labels) {
+        alike.entry(label.clone()).or_default().insert(name.as_ref());
+    }
+    // One count for all, since making room for a number can make two more labels alike.
+    let confused = alike.values().filter(|names| names.len() > 1).flatten();
+    let numbers = BTreeMap::from_iter(confused.copied().zip(1..));
+    for (name, label) in names.iter().zip(labels).filter(|(name, label)| name.as_ref() != *label) {
+        if let Some(number) = numbers.get(name.as_ref()) {
+            let ending = format!("… #{number}");
+            let room = width.saturating_sub(ending.chars().count());
+            *label = format!("{}{ending}", first_columns(label, room).trim_end_matches('…'));
+        }
+    }
 }
 
 fn shared_bytes(name: &str, other: &str) -> usize {
@@ -68,5 +88,17 @@ mod tests {
             "scale",
         ];
         assert_eq!(told_apart(&names, 36), expected);
+    }
+
+    #[test]
+    fn names_that_differ_in_two_distant_places_still_get_different_labels() {
+        let padding = "with_a_very_long_part_that_all_of_them_share";
+        let name = |(a, b)| format!("gemm_{padding}_{a}_{padding}_{b}_{padding}");
+        let names = [("f16", "tn"), ("f16", "nn"), ("f32", "tn"), ("f32", "nn")].map(name);
+        for width in [12, 24, 48] {
+            let labels = told_apart(&names, width);
+            assert_eq!(BTreeSet::from_iter(&labels).len(), 4, "{labels:?}");
+            assert!(labels.iter().all(|label| label.chars().count() <= width), "{labels:?}");
+        }
     }
 }

@@ -9,6 +9,10 @@ pub mod markdown;
 mod svg;
 mod table;
 pub mod text;
+mod topic;
+mod topic_index;
 
-pub use document::{Advice, Block, Document};
+pub use document::{Advice, Block, Details, Document, Fact};
+pub use labels::told_apart;
 pub use table::{Cell, Column, Table};
+pub use topic::{TimelineSpan, Topic};

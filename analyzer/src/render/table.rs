@@ -1,5 +1,6 @@
 //! Tables of typed cells: people get units, scripts and sorting get the raw values.
 
+use super::{TimelineSpan, Topic};
 use crate::escape::printable;
 use crate::units::{self, UNKNOWN, Unit};
 
@@ -7,15 +8,31 @@ use crate::units::{self, UNKNOWN, Unit};
 pub struct Table {
     pub(super) columns: Vec<Column>,
     pub(super) rows: Vec<Vec<Cell>>,
+    /// For each row.
+    pub(super) topics: Vec<Option<Topic>>,
+    /// A row without a topic is about the `Cell::Kernel` that it starts with.
+    pub(super) names_topics: bool,
+    pub(super) is_searchable: bool,
     brief_rows: Option<usize>,
 }
 
 impl Table {
     pub fn new(columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
-        Self { columns: columns.into_iter().map(Into::into).collect(), ..Self::default() }
+        let columns = columns.into_iter().map(Into::into).collect();
+        Self { columns, names_topics: true, ..Self::default() }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>) -> &mut Self {
+        self.row_about(None, cells)
+    }
+
+    /// On the page, the row opens to the topic's details and is filtered with it.
+    pub fn row_about(
+        &mut self,
+        topic: impl Into<Option<Topic>>,
+        cells: impl IntoIterator<Item = Cell>,
+    ) -> &mut Self {
+        self.topics.push(topic.into());
         let mut cells: Vec<_> = cells.into_iter().collect();
         debug_assert_eq!(cells.len(), self.columns.len(), "one cell for each column");
         cells.resize(self.columns.len(), Cell::Blank);
@@ -27,6 +44,16 @@ impl Table {
     pub fn limit(mut self, rows: usize) -> Self {
         self.brief_rows = Some(rows);
         self
+    }
+
+    /// The page's filter also searches the text of each row.
+    pub fn searchable(self) -> Self {
+        Self { is_searchable: true, ..self }
+    }
+
+    /// The names that its rows start with are not those of kernels.
+    pub fn without_topics(self) -> Self {
+        Self { names_topics: false, ..self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -141,6 +168,8 @@ pub enum Cell {
     /// Coloured in HTML. The words must say the same without the colour.
     Good(Box<Cell>),
     Bad(Box<Cell>),
+    /// In HTML, it leads there.
+    Link(Box<Cell>, TimelineSpan),
 }
 
 impl Cell {
@@ -218,10 +247,17 @@ impl Cell {
         Self::Bad(Box::new(self))
     }
 
-    /// The cell without its colour.
+    pub fn leading_to(self, span: impl Into<Option<TimelineSpan>>) -> Self {
+        match span.into() {
+            Some(span) => Self::Link(Box::new(self), span),
+            None => self,
+        }
+    }
+
+    /// The cell without its colour or link.
     pub(super) fn plain(&self) -> &Self {
         match self {
-            Self::Good(cell) | Self::Bad(cell) => cell.plain(),
+            Self::Good(cell) | Self::Bad(cell) | Self::Link(cell, _) => cell.plain(),
             cell => cell,
         }
     }
@@ -246,7 +282,7 @@ impl Cell {
             Self::Real(value, unit) => unit.format(*value),
             Self::Change(value, unit) => unit.format_change(*value as f64),
             Self::Estimate(ratio, interval) => units::ratio_within(*ratio, *interval),
-            Self::Good(cell) | Self::Bad(cell) => cell.shown(),
+            Self::Good(cell) | Self::Bad(cell) | Self::Link(cell, _) => cell.shown(),
         }
     }
 }

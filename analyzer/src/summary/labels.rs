@@ -1,5 +1,7 @@
 //! What people call the things in a summary.
 
+use std::collections::BTreeMap;
+
 use super::{DeviceUse, Operation, ProcessRow};
 use crate::names;
 use crate::trace::{Location, Site, TransferKind};
@@ -35,12 +37,35 @@ pub fn transfer_label(kind: TransferKind) -> &'static str {
     }
 }
 
+/// `u (host to device)`
+pub fn with_variable(what: &str, variable: Option<&str>) -> String {
+    variable.map_or_else(|| what.to_owned(), |variable| format!("{variable} ({what})"))
+}
+
+/// Overloads and static functions share a name. Each of those gets its place, or else a number.
+pub fn distinct_names(named: &[(&str, Option<String>)]) -> Vec<String> {
+    let mut namesakes = BTreeMap::<&str, Vec<usize>>::new();
+    named
+        .iter()
+        .enumerate()
+        .for_each(|(at, (name, _))| namesakes.entry(name).or_default().push(at));
+    let mut names = Vec::from_iter(named.iter().map(|(name, _)| name.to_string()));
+    for group in namesakes.values().filter(|group| group.len() > 1) {
+        let places =
+            BTreeMap::from_iter(group.iter().filter_map(|&at| Some((named[at].1.as_ref()?, at))));
+        match places.len() == group.len() {
+            true => places.iter().for_each(|(place, &at)| names[at] += &format!(" [{place}]")),
+            false => {
+                (1..).zip(group).for_each(|(number, &at)| names[at] += &format!(" [{number}]"))
+            }
+        }
+    }
+    names
+}
+
 impl Operation {
     pub fn label(&self) -> String {
-        let naming = |what: &str, site: &Site| match &site.name {
-            Some(variable) => format!("{variable} ({what})"),
-            None => what.to_owned(),
-        };
+        let naming = |what, site: &Site| with_variable(what, site.name.as_deref());
         match self {
             Self::Kernel(kernel) => names::readable(kernel),
             Self::Transfer(key) => naming(transfer_label(key.kind), &key.site),

@@ -68,9 +68,9 @@ fn bars(gpus: &[&Gpu], unit: Unit) -> Bars {
     Bars {
         title: title.into(),
         axis: Axis::linear(title, unit),
-        baseline: None,
         series: gpus.iter().map(|gpu| gpu.name.clone()).collect(),
         groups: RATES.into_iter().filter(|rate| rate.1 == unit).map(group).collect(),
+        ..Bars::default()
     }
 }
 

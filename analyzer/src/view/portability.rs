@@ -178,7 +178,7 @@ fn grid(
 ) {
     let columns: Vec<_> = models.iter().map(|model| model.name.clone()).collect();
     let headings = std::iter::once(corner).chain(columns.iter().map(String::as_str));
-    let mut table = Table::new(headings).limit(SHOWN_PARTS);
+    let mut table = Table::new(headings).without_topics().limit(SHOWN_PARTS);
     let (unit, range) = (Unit::Share, Some([0.0, 1.0]));
     let mut chart = HeatMap { title: title.into(), unit, range, columns, ..HeatMap::default() };
     for (name, entries) in rows {

@@ -145,6 +145,8 @@ fn speedups(projection: &Projection) -> Bars {
         baseline: Some((projection.from.clone().unwrap_or("CPU".into()), 1.0)),
         series: projection.targets.iter().map(|target| target.gpu.clone()).collect(),
         groups: kernels.enumerate().take(SHOWN_KERNELS).map(group).collect(),
+        kernels_shown: Some(SHOWN_KERNELS),
+        kernel: None,
     }
 }
 

@@ -7,9 +7,10 @@ use serde::Serialize;
 use super::measures::{Measure, measures};
 use super::variant::{Variant, mean, warm_up_ns};
 use crate::analysis::matching::{Group, MatchBasis, Routine};
+use crate::analysis::report::{CallerRow, caller_rows};
 use crate::names::KernelName;
 use crate::stats::Ratio;
-use crate::summary::{Durations, KernelStats, Setup, readable_location, saturating_sum};
+use crate::summary::{Durations, KernelStats, Operation, Setup, readable_location, saturating_sum};
 use crate::trace::{Kernel, Location, Model, Placement, Timing};
 use crate::units::Unit;
 
@@ -53,6 +54,12 @@ pub struct Member {
     pub ranks: u64,
 
     pub operators: BTreeSet<String>,
+    /// In the order of `names`. A host function has none.
+    #[serde(skip)]
+    pub kernels: Vec<Kernel>,
+    /// In the typical run.
+    #[serde(skip)]
+    pub callers: Vec<CallerRow>,
     /// The file of `function`.
     #[serde(skip)]
     pub(super) routine_file: Option<String>,
@@ -106,6 +113,13 @@ impl Member {
         let routine = Routine::new(kernel, &names[0], &heaviest.context);
         Some(Self {
             raw_names: parts.iter().map(|(kernel, _)| kernel.raw_name.clone()).collect(),
+            kernels: parts.iter().map(|(kernel, _)| kernel.clone()).collect(),
+            callers: parts
+                .iter()
+                .flat_map(|(kernel, _)| {
+                    caller_rows(variant.typical_run(), Operation::Kernel(kernel.clone()))
+                })
+                .collect(),
             basis: group.basis(Some(index)),
             model: kernel.model,
             file: kernel.location.file.clone(),

@@ -12,11 +12,15 @@ use super::member::Member;
 use super::variant::Variant;
 use crate::analysis::matching::{Group, MatchBasis};
 use crate::stats::{Ratio, divide_risk};
-use crate::summary::{saturating_sum, share};
+use crate::summary::{distinct_names, saturating_sum, share, source_line};
+use crate::trace::Location;
 
 #[derive(Debug, Serialize)]
 pub struct Row {
     pub name: String,
+    /// `name`, made unlike that of any other row.
+    #[serde(skip)]
+    pub label: String,
     #[serde(flatten)]
     pub basis: MatchBasis,
     /// By label, in the order of the variants.
@@ -120,7 +124,18 @@ pub fn rows(
             lost.filter_map(|variant| row.lost_ns(&variants[0].label, &variant.label)).max(),
         )
     });
+    label_rows(&mut rows);
     rows
+}
+
+fn label_rows(rows: &mut [Row]) {
+    let place = |it: &Member| {
+        source_line(&Location { file: it.file.clone(), line: it.line, function: None })
+    };
+    let named = rows.iter().map(|row| (row.name.as_str(), row.members.values().find_map(place)));
+    for (at, label) in distinct_names(&Vec::from_iter(named)).into_iter().enumerate() {
+        rows[at].label = label;
+    }
 }
 
 /// Whether the variants' launches agree better as sums than as those of their busiest kernel.
@@ -192,5 +207,5 @@ fn row(variants: &[Variant], mut members: Vec<Option<Member>>, group: Group) -> 
     for member in members.values_mut().filter(|it| it.basis.matched_by.is_none()) {
         member.basis.matched_by.clone_from(&basis.matched_by);
     }
-    Row { name: String::new(), basis, members, group }
+    Row { name: String::new(), label: String::new(), basis, members, group }
 }

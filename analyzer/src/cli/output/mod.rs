@@ -3,6 +3,7 @@
 mod file;
 mod overwrite;
 mod progress;
+mod sources;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use crate::trace::Warning;
 pub use file::{STANDARD_OUTPUT, check_writable, write_file};
 pub use overwrite::{Content, refuse_if_in_run};
 pub use progress::show_progress;
+pub use sources::SourcesArgs;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -62,6 +64,22 @@ impl Output {
                 Format::Html => render::html::render(&view()),
             };
             Ok(to.write_all(text.as_bytes())?)
+        })
+    }
+
+    /// Likewise. Only for HTML, `describe` adds what the rows open to.
+    pub fn write_with_details(
+        &self,
+        value: &impl Serialize,
+        view: impl FnOnce() -> Document,
+        describe: impl FnOnce(&mut Document),
+    ) -> Result<()> {
+        self.write(value, || {
+            let mut document = view();
+            if self.format() == Format::Html {
+                describe(&mut document);
+            }
+            document
         })
     }
 

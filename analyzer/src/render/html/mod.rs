@@ -1,22 +1,52 @@
 //! One self-contained page: no request leaves it, and all text goes through maud's escaping.
+//!
+//! The markup is the first view, and reads without scripts. All that a reader can ask for beyond
+//! it is in `Data`.
 
+mod data;
+mod details;
 mod table;
+mod text;
+mod timeline;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Chart;
-use super::document::code_spans;
 use super::svg::{self, Palette};
-use super::{Advice, Block, Document};
+use super::topic_index::TopicIndex;
+use super::{Block, Document};
 use crate::escape::printable;
+use data::Data;
+use text::prose;
 
 const STYLE: &str = include_str!("page.css");
-const SCRIPTS: [&str; 2] = [include_str!("page.js"), include_str!("timeline.js")];
+/// Each after those that it imports.
+const MODULES: [&str; 12] = [
+    include_str!("script/address.js"),
+    include_str!("script/theme.js"),
+    include_str!("script/data.js"),
+    include_str!("script/elements.js"),
+    include_str!("script/filter.js"),
+    include_str!("script/slices.js"),
+    include_str!("script/details.js"),
+    include_str!("script/tables.js"),
+    include_str!("script/charts.js"),
+    include_str!("script/timeline-drawing.js"),
+    include_str!("script/timeline.js"),
+    include_str!("script/start.js"),
+];
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
 pub fn render(document: &Document) -> String {
-    let mut page = Page::default();
+    let mut page = Page {
+        palette: Palette::default(),
+        headings: Vec::new(),
+        topics: TopicIndex::new(document),
+        data: Data::default(),
+    };
     let body = page.blocks(&document.blocks);
+    let Page { headings, topics, mut data, .. } = page;
+    data.topics.extend(topics.mentioned().map(|it| details::data(it, document.details.get(it))));
     let markup = html! {
         (DOCTYPE)
         html lang="en" {
@@ -30,31 +60,45 @@ pub fn render(document: &Document) -> String {
             body {
                 header {
                     h1 { (prose(&document.title)) }
-                    button #theme { "Light / dark" }
+                    button #theme .scripted { "Light / dark" }
                 }
-                @if page.headings.len() > 2 {
+                @if headings.len() > 2 {
                     nav {
-                        @for (index, heading) in page.headings.iter().enumerate() {
+                        @for (index, heading) in headings.iter().enumerate() {
                             a href={ "#section-" (index) } { (prose(heading)) }
                         }
                     }
                 }
+                div #filter-bar .scripted role="search" hidden[data.topics.is_empty()] {
+                    input #filter type="search" autocomplete="off" spellcheck="false"
+                        aria-label="Filter" placeholder="Filter by name, file or function (press /)";
+                    span #matches role="status" {}
+                }
+                noscript { p.note { "Without scripts, this page has no filter or timelines, and only the first rows of its tables." } }
                 main { (body) }
                 footer { "gpucollect " (env!("CARGO_PKG_VERSION")) }
-                @for script in SCRIPTS { script type="module" { (PreEscaped(script)) } }
+                script #data type="application/gzip" { (PreEscaped(data.packed())) }
+                script type="module" { (PreEscaped(script())) }
             }
         }
     };
     markup.into_string() + "\n"
 }
 
-#[derive(Default)]
-struct Page {
-    palette: Palette,
-    headings: Vec<String>,
+/// Inline modules cannot import each other, so they become one.
+fn script() -> String {
+    let lines = MODULES.iter().flat_map(|module| module.split_inclusive('\n'));
+    lines.filter(|line| !line.starts_with("import ")).collect()
 }
 
-impl Page {
+struct Page<'a> {
+    palette: Palette,
+    headings: Vec<String>,
+    topics: TopicIndex<'a>,
+    data: Data,
+}
+
+impl Page<'_> {
     fn blocks(&mut self, blocks: &[Block]) -> Markup {
         html! { @for block in blocks { (self.block(block)) "\n" } }
     }
@@ -63,63 +107,37 @@ impl Page {
         match block {
             Block::Heading(text) => {
                 self.headings.push(text.clone());
-                html! { h2 id={ "section-" (self.headings.len() - 1) } { (prose(text)) } }
+                html! { h2 id={ "section-" (self.headings.len() - 1) } tabindex="-1" { (prose(text)) } }
             }
-            Block::Subheading(text) => html! { h3 { (prose(text)) } },
-            Block::Verdict(text) => html! { p.verdict { (prose(text)) } },
-            Block::Sentence(text) => html! { p { (prose(text)) } },
-            Block::Note(text) => html! { p.note { (prose(text)) } },
-            Block::Warning(text) => html! { p.warning { b { "Warning: " } (prose(text)) } },
-            Block::List(items) => html! { ul { @for item in items { li { (prose(item)) } } } },
-            Block::Code(code) => {
-                html! { pre { @for line in code.lines() { (printable(line)) "\n" } } }
+            Block::Table(rows) if !rows.is_empty() => {
+                let (markup, data) = table::live(rows, self.data.tables.len(), &mut self.topics);
+                self.data.tables.push(data);
+                markup
             }
-            Block::Advice(advice) => card(advice),
-            Block::Table(rows) => table::render(rows),
             Block::Chart(chart) => self.figure(chart),
             Block::HtmlOnly(blocks) => self.blocks(blocks),
+            other => text::block(other),
         }
     }
 
     fn figure(&mut self, chart: &Chart) -> Markup {
-        let zoomable = matches!(chart, Chart::Timeline(_));
+        let Some(drawing) = svg::draw(chart, &mut self.palette, &mut self.topics) else {
+            return html! {};
+        };
+        let kernel = match chart {
+            Chart::Timeline(chart) => {
+                self.data.timelines.push(timeline::data(chart, &mut self.topics));
+                return timeline::figure(self.data.timelines.len() - 1, drawing);
+            }
+            Chart::Bars(bars) => bars.kernel.as_ref().map(|name| self.topics.find_or_add(name)),
+            _ => None,
+        };
         html! {
-            @if let Some(drawing) = svg::draw(chart, &mut self.palette) {
-                figure {
-                    div.tools {
-                        @if zoomable {
-                            button data-zoom="0.5" aria-label="Zoom in" { "+" }
-                            button data-zoom="2" aria-label="Zoom out" { "−" }
-                            button data-zoom="Infinity" { "All" }
-                        }
-                        button.save { "Save SVG" }
-                    }
-                    div.scroll { (drawing) }
-                    @if zoomable {
-                        figcaption { "Drag over a range or Ctrl+scroll to zoom; Shift+drag to pan. Point at a slice for details." }
-                    }
-                }
+            figure data-topic=[kernel] {
+                div.tools.scripted { button.save { "Save SVG" } }
+                div.scroll { (drawing) }
+                figcaption {}
             }
-        }
-    }
-}
-
-fn card(advice: &Advice) -> Markup {
-    html! {
-        section.advice {
-            p {
-                @if let Some(badge) = &advice.badge { span.badge { (prose(badge)) } }
-                (prose(&advice.title))
-            }
-            dl { @for (label, text) in &advice.details { dt { (prose(label)) } dd { (prose(text)) } } }
-        }
-    }
-}
-
-fn prose(text: &str) -> Markup {
-    html! {
-        @for (piece, is_code) in code_spans(&printable(text)) {
-            @if is_code { code { (piece) } } @else { (piece) }
         }
     }
 }

@@ -7,18 +7,20 @@ use super::palette::Palette;
 use super::rows::{Figures, Rows, stripe};
 use super::scale::Scale;
 use crate::render::chart::{Bar, Bars};
+use crate::render::topic_index::TopicIndex;
 use crate::units::{self, UNKNOWN, Unit};
 
 const PITCH: f64 = 16.0;
 const HALF_BAR: f64 = 6.5;
 
-pub fn draw(chart: &Bars, palette: &mut Palette) -> Option<Markup> {
+pub fn draw(chart: &Bars, palette: &mut Palette, topics: &mut TopicIndex) -> Option<Markup> {
     let bars = || chart.groups.iter().flat_map(|group| group.bars.iter().flatten());
     bars().next()?;
     let least = if chart.axis.log && chart.axis.unit == Unit::Count { 1.0 } else { 0.0 };
     let origin = chart.baseline.as_ref().map_or(least, |(_, value)| *value);
     let row_height = chart.series.len() as f64 * PITCH + 12.0;
-    let rows = Rows::new(chart.groups.iter().map(|group| group.label.as_str()), row_height);
+    let rows = Rows::new(chart.groups.iter().map(|group| group.label.as_str()), row_height)
+        .of_kernels(chart.kernels_shown, topics);
     let figures = Figures::new(&chart.series, bars().map(|bar| figure(bar, chart.axis.unit)));
     let values = bars().flat_map(|bar| bar.interval.into_iter().flatten().chain([bar.value]));
     let values = values.chain(least_extent(chart, origin));
@@ -33,12 +35,13 @@ pub fn draw(chart: &Bars, palette: &mut Palette) -> Option<Markup> {
         canvas.label([scale.at(origin), canvas.top], Anchor::Middle, label, 160.0);
         canvas.top += 12.0;
     }
-    let end = rows.draw(&mut canvas, &chart.axis, &scale);
-    for (row, group) in chart.groups.iter().enumerate() {
-        for (index, (bar, (label, look))) in group.bars.iter().zip(&series).enumerate() {
-            let y = stripe(rows.middle(&canvas, row), index, series.len(), PITCH);
+    let end = rows.draw(&mut canvas, &chart.axis, &scale, |canvas, row| {
+        let middle = rows.middle(canvas, row);
+        for (index, (bar, (label, look))) in chart.groups[row].bars.iter().zip(&series).enumerate()
+        {
+            let y = stripe(middle, index, series.len(), PITCH);
             let shown = bar.map_or(UNKNOWN.into(), |bar| figure(&bar, chart.axis.unit));
-            figures.draw(&mut canvas, y, label, &shown);
+            figures.draw(canvas, y, label, &shown);
             let Some(bar) = bar.filter(|bar| scale.shows(bar.value)) else { continue };
             canvas.with_tip(&format!("{label}: {shown}"), |canvas| {
                 let (mut from, mut to) = (scale.at(origin), scale.at(bar.value));
@@ -52,11 +55,11 @@ pub fn draw(chart: &Bars, palette: &mut Palette) -> Option<Markup> {
                 }
             });
         }
-    }
-    if chart.baseline.is_some() {
-        let x = scale.at(origin);
-        canvas.line([x, canvas.top - 3.0], [x, rows.bottom(&canvas)], Stroke::Strong);
-    }
+        if chart.baseline.is_some() {
+            let (x, half) = (scale.at(origin), row_height / 2.0);
+            canvas.line([x, middle - half], [x, middle + half], Stroke::Strong);
+        }
+    });
     Some(canvas.finish(end))
 }
 

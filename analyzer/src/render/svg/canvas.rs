@@ -54,14 +54,22 @@ impl Canvas {
 
     /// What `draw` adds shows `tip` under the pointer.
     pub fn with_tip(&mut self, tip: &str, draw: impl FnOnce(&mut Self)) {
-        self.group(html! { title { (abridged(tip)) } }, draw);
+        let inner = self.apart(draw);
+        self.add(html! { g { title { (abridged(tip)) } (inner) } });
     }
 
-    fn group(&mut self, first: Markup, draw: impl FnOnce(&mut Self)) {
+    /// What `draw` adds fades when the page's filter leaves `topic` out.
+    pub fn about(&mut self, topic: Option<usize>, draw: impl FnOnce(&mut Self)) {
+        let Some(topic) = topic else { return draw(self) };
+        let inner = self.apart(draw);
+        self.add(html! { g.mark data-topic=(topic) { (inner) } });
+    }
+
+    /// What `draw` would add.
+    pub fn apart(&mut self, draw: impl FnOnce(&mut Self)) -> Markup {
         let outer = std::mem::take(&mut self.body);
         draw(self);
-        let inner = std::mem::replace(&mut self.body, outer);
-        self.add(html! { g { (first) (PreEscaped(inner)) } });
+        PreEscaped(std::mem::replace(&mut self.body, outer))
     }
 
     /// `y` is the middle of the line.
@@ -98,13 +106,18 @@ impl Canvas {
     }
 
     pub fn line(&mut self, from: Position, to: Position, stroke: Stroke) {
+        self.lines([[from, to]], stroke);
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = [Position; 2]>, stroke: Stroke) {
+        let outline = String::from_iter(lines.into_iter().map(|ends| path(&ends)));
         let (opacity, width) = match stroke {
             Stroke::Grid => (0.12, 1.0),
             Stroke::Thin => (0.5, 1.0),
             Stroke::Strong => (1.0, 1.4),
         };
         self.add(html! {
-            path d=(path(&[from, to])) stroke="currentColor" stroke-opacity=(opacity) stroke-width=(width) {}
+            path d=(outline) stroke="currentColor" stroke-opacity=(opacity) stroke-width=(width) {}
         });
     }
 
@@ -136,8 +149,8 @@ impl Canvas {
         [left, top]: Position,
         [right, bottom]: Position,
     ) -> f64 {
+        self.lines(ticks.iter().map(|&(x, _)| [[x, top], [x, bottom]]), Stroke::Grid);
         for (x, label) in ticks {
-            self.line([*x, top], [*x, bottom], Stroke::Grid);
             self.text([*x, bottom + 13.0], Anchor::Middle, label);
         }
         self.line([left, bottom], [right, bottom], Stroke::Thin);
@@ -198,6 +211,6 @@ pub fn all_fitted(texts: &[&str], width: f64) -> Vec<String> {
 }
 
 /// Template names run to many kilobytes, and a chart repeats them for every mark.
-pub fn abridged(tip: &str) -> String {
+fn abridged(tip: &str) -> String {
     shorten(&printable(tip), 300)
 }

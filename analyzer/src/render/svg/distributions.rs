@@ -7,6 +7,7 @@ use super::palette::Palette;
 use super::rows::{Figures, Rows, stripe};
 use super::scale::Scale;
 use crate::render::chart::{Distribution, Distributions};
+use crate::render::topic_index::TopicIndex;
 use crate::units::{self, UNKNOWN};
 
 const PITCH: f64 = 26.0;
@@ -15,14 +16,19 @@ const TALLEST: f64 = 21.0;
 const SHORTEST: f64 = 2.5;
 const BIN_WIDTH: f64 = 5.0;
 
-pub fn draw(chart: &Distributions, palette: &mut Palette) -> Option<Markup> {
+pub fn draw(
+    chart: &Distributions,
+    palette: &mut Palette,
+    topics: &mut TopicIndex,
+) -> Option<Markup> {
     let all = || chart.groups.iter().flat_map(|group| group.distributions.iter().flatten());
     let median = |of: &Distribution| {
         of.median
             .map_or(String::new(), |median| format!("median {}", chart.axis.unit.format(median)))
     };
     let row_height = chart.series.len() as f64 * PITCH + 8.0;
-    let rows = Rows::new(chart.groups.iter().map(|group| group.label.as_str()), row_height);
+    let rows = Rows::new(chart.groups.iter().map(|group| group.label.as_str()), row_height)
+        .of_kernels(Some(chart.kernels_shown), topics);
     let figures = Figures::new(&chart.series, all().map(median));
     let values = all().flat_map(|distribution| occurring(distribution).map(|(value, _)| value));
     let scale = Scale::fit(&chart.axis, values, 0.04, rows.span(figures.width()))?;
@@ -32,11 +38,11 @@ pub fn draw(chart: &Distributions, palette: &mut Palette) -> Option<Markup> {
     if series.len() > 1 {
         canvas.legend(&series);
     }
-    let end = rows.draw(&mut canvas, &chart.axis, &scale);
-    for (row, group) in chart.groups.iter().enumerate() {
+    let end = rows.draw(&mut canvas, &chart.axis, &scale, |canvas, row| {
+        let group = &chart.groups[row];
         for (index, (known, (label, look))) in group.distributions.iter().zip(&series).enumerate() {
-            let y = stripe(rows.middle(&canvas, row), index, series.len(), PITCH);
-            figures.draw(&mut canvas, y, label, &known.as_ref().map_or(UNKNOWN.into(), median));
+            let y = stripe(rows.middle(canvas, row), index, series.len(), PITCH);
+            figures.draw(canvas, y, label, &known.as_ref().map_or(UNKNOWN.into(), median));
             let Some(distribution) = known else { continue };
             let count =
                 occurring(distribution).map(|(_, count)| count).fold(0, u64::saturating_add);
@@ -51,7 +57,7 @@ pub fn draw(chart: &Distributions, palette: &mut Palette) -> Option<Markup> {
                 }
             });
         }
-    }
+    });
     Some(canvas.finish(end))
 }
 

@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use super::canvas::{Canvas, MARGIN, WIDTH, fitted, px};
 use super::palette::Look;
 use crate::render::chart::Flame;
+use crate::render::topic_index::TopicIndex;
 use crate::units::{Unit, duration};
 
 const ROW_HEIGHT: f64 = 19.0;
@@ -45,7 +46,7 @@ impl<'a> Frame<'a> {
     }
 }
 
-pub fn draw(chart: &Flame) -> Option<Markup> {
+pub fn draw(chart: &Flame, topics: &mut TopicIndex) -> Option<Markup> {
     let mut root = Frame::default();
     for (side, stacks) in
         [Some(&chart.stacks), chart.baseline.as_ref()].into_iter().flatten().enumerate()
@@ -69,14 +70,10 @@ pub fn draw(chart: &Flame) -> Option<Markup> {
     while !row.is_empty() && boxes < MOST_BOXES {
         let mut below = Vec::new();
         for (mut left, name, frame) in row {
-            draw_box(
-                &mut canvas,
-                chart,
-                [left, top],
-                frame.width as f64 * per_ns,
-                name,
-                frame.times,
-            );
+            let topic =
+                (boxes > 0).then(|| topics.find_or_add(name.trim_end_matches(chart.marked)));
+            let width = frame.width as f64 * per_ns;
+            canvas.about(topic, |it| draw_box(it, chart, [left, top], width, name, frame.times));
             boxes += 1;
             for (&name, callee) in &frame.callees {
                 let width = callee.width as f64 * per_ns;

@@ -11,13 +11,14 @@ use super::canvas::{
 use super::palette::{GREY, Look, Palette};
 use super::scale::Scale;
 use crate::render::chart::{Axis, Plot, Point, Series, Style};
+use crate::render::topic_index::TopicIndex;
 
 const HEIGHT: f64 = 380.0;
 const LEFT: f64 = 116.0;
 const RIGHT: f64 = WIDTH - MARGIN - 28.0;
 const WIDEST_LABEL: f64 = 240.0;
 
-pub fn draw(plot: &Plot, palette: &mut Palette) -> Option<Markup> {
+pub fn draw(plot: &Plot, palette: &mut Palette, topics: &mut TopicIndex) -> Option<Markup> {
     let mut canvas = Canvas::new(&plot.title);
     let mut look = |series: &Series| match series.style {
         Style::Guide => Look::swatch(GREY),
@@ -50,13 +51,19 @@ pub fn draw(plot: &Plot, palette: &mut Palette) -> Option<Markup> {
     }
     for (series, look) in marked() {
         for (point, at) in area.placed(series) {
-            canvas.with_tip(&tip(plot, series, point), |canvas| canvas.mark(at, *look));
+            canvas.about(topic(point, topics), |canvas| {
+                canvas.with_tip(&tip(plot, series, point), |canvas| canvas.mark(at, *look));
+            });
             area.taken.push([at[0] - 5.0, at[1] - 5.0, at[0] + 5.0, at[1] + 5.0]);
         }
     }
     let marks: Vec<_> = marked().flat_map(|(series, _)| area.placed(series)).collect();
-    area.draw_labels(&mut canvas, &marks);
+    area.draw_labels(&mut canvas, &marks, topics);
     Some(canvas.finish(end))
+}
+
+fn topic(point: &Point, topics: &mut TopicIndex) -> Option<usize> {
+    topics.find(point.label.as_ref()?)
 }
 
 fn with_category_range(axis: &Axis) -> Axis {
@@ -150,7 +157,12 @@ impl Area {
         });
     }
 
-    fn draw_labels(&mut self, canvas: &mut Canvas, marks: &[(&Point, Position)]) {
+    fn draw_labels(
+        &mut self,
+        canvas: &mut Canvas,
+        marks: &[(&Point, Position)],
+        topics: &mut TopicIndex,
+    ) {
         let labels: Vec<_> =
             marks.iter().map(|(point, _)| point.label.as_deref().unwrap_or_default()).collect();
         // A roofline has a kernel at one height for each level of memory; one label serves all.
@@ -164,7 +176,7 @@ impl Area {
             let is_wanted =
                 !text.is_empty() && !named.contains(&row) && !marks.iter().any(is_confusable);
             if is_wanted && let Some((anchor, spot)) = self.take_spot(*at, text_width(&text)) {
-                canvas.text(spot, anchor, &text);
+                canvas.about(topic(point, topics), |canvas| canvas.text(spot, anchor, &text));
                 named.insert(row);
             }
         }

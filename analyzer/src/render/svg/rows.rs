@@ -1,8 +1,11 @@
 //! The frame of charts that have labelled rows above one horizontal axis.
 
+use maud::html;
+
 use super::canvas::{Anchor, Canvas, MARGIN, Stroke, WIDTH, all_fitted, text_width};
 use super::scale::Scale;
 use crate::render::chart::Axis;
+use crate::render::topic_index::TopicIndex;
 
 /// Wide enough for most labels, so that the axes of neighbouring charts line up.
 const NARROWEST_LABEL: f64 = 112.0;
@@ -13,13 +16,25 @@ pub struct Rows<'a> {
     labels: Vec<&'a str>,
     label_width: f64,
     row_height: f64,
+    /// The rest are drawn hidden, for the page's filter to bring up.
+    shown: usize,
+    /// For each row, or for none.
+    topics: Vec<usize>,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(labels: impl IntoIterator<Item = &'a str>, row_height: f64) -> Self {
         let labels: Vec<_> = labels.into_iter().collect();
         let widest = labels.iter().map(|label| text_width(label)).fold(NARROWEST_LABEL, f64::max);
-        Self { labels, label_width: widest.min(WIDEST_LABEL), row_height }
+        let (shown, label_width) = (labels.len(), widest.min(WIDEST_LABEL));
+        Self { labels, label_width, row_height, shown, topics: Vec::new() }
+    }
+
+    /// The labels name kernels, of which so many show at a time.
+    pub fn of_kernels(self, shown: Option<usize>, topics: &mut TopicIndex) -> Self {
+        let Some(shown) = shown else { return self };
+        let topics = self.labels.iter().map(|label| topics.find_or_add(label)).collect();
+        Self { shown: shown.min(self.shown), topics, ..self }
     }
 
     /// The pixels left for the axis beside a column of figures this wide.
@@ -32,25 +47,50 @@ impl<'a> Rows<'a> {
     }
 
     pub fn bottom(&self, canvas: &Canvas) -> f64 {
-        canvas.top + self.labels.len() as f64 * self.row_height
+        canvas.top + self.shown as f64 * self.row_height
     }
 
     pub fn draw_labels(&self, canvas: &mut Canvas) {
         for (row, short) in all_fitted(&self.labels, self.label_width).iter().enumerate() {
-            let at = [MARGIN + self.label_width, self.middle(canvas, row)];
-            canvas.with_tip(self.labels[row], |canvas| canvas.text(at, Anchor::End, short));
+            self.draw_label(canvas, row, short);
         }
     }
 
-    /// Draws the labels, the lines between rows and the axis. Returns where they end.
-    pub fn draw(&self, canvas: &mut Canvas, axis: &Axis, scale: &Scale) -> f64 {
-        self.draw_labels(canvas);
-        for row in 0..self.labels.len() {
-            let y = canvas.top + row as f64 * self.row_height;
-            canvas.line([MARGIN, y], [WIDTH - MARGIN, y], Stroke::Grid);
+    fn draw_label(&self, canvas: &mut Canvas, row: usize, short: &str) {
+        let at = [MARGIN + self.label_width, self.middle(canvas, row)];
+        canvas.with_tip(self.labels[row], |canvas| canvas.text(at, Anchor::End, short));
+    }
+
+    /// Draws each row with its label and grid, and below them the axis. Returns where that ends.
+    /// Each is a group of its own, which script/charts.js can move.
+    pub fn draw(
+        &self,
+        canvas: &mut Canvas,
+        axis: &Axis,
+        scale: &Scale,
+        mut draw_row: impl FnMut(&mut Canvas, usize),
+    ) -> f64 {
+        let ticks = scale.ticks();
+        for (row, short) in all_fitted(&self.labels, self.label_width).iter().enumerate() {
+            let top = canvas.top + row as f64 * self.row_height;
+            let inner = canvas.apart(|canvas| {
+                let grid = ticks.iter().map(|&(x, _)| [[x, top], [x, top + self.row_height]]);
+                canvas.lines(grid.chain([[[MARGIN, top], [WIDTH - MARGIN, top]]]), Stroke::Grid);
+                self.draw_label(canvas, row, short);
+                draw_row(canvas, row);
+            });
+            let display = (row >= self.shown).then_some("none");
+            canvas.add(
+                html! { g.row data-topic=[self.topics.get(row)] display=[display] { (inner) } },
+            );
         }
-        let [left, right] = scale.pixels;
-        canvas.x_axis(axis, &scale.ticks(), [left, canvas.top], [right, self.bottom(canvas)])
+        let ([left, right], bottom, mut end) = (scale.pixels, self.bottom(canvas), 0.0);
+        let inner =
+            canvas.apart(|it| end = it.x_axis(axis, &ticks, [left, bottom], [right, bottom]));
+        canvas.add(
+            html! { g.axis data-rows=(self.shown) data-row-height=(self.row_height) { (inner) } },
+        );
+        end
     }
 }
 

@@ -28,9 +28,9 @@ pub fn draw(chart: &Waterfall) -> Option<Markup> {
     let scale = Scale::fit(&axis, values, 0.01, rows.span(figures.width()))?;
 
     let mut canvas = Canvas::new(&chart.title);
-    let end = rows.draw(&mut canvas, &axis, &scale);
-    for (row, step) in steps.iter().enumerate() {
-        let (y, to) = (rows.middle(&canvas, row), scale.at(step.to));
+    let end = rows.draw(&mut canvas, &axis, &scale, |canvas, row| {
+        let step = &steps[row];
+        let (y, to) = (rows.middle(canvas, row), scale.at(step.to));
         if step.from != step.to {
             canvas.with_tip(&format!("{}: {}", step.label, step.figure), |canvas| {
                 canvas.rectangle(
@@ -43,8 +43,8 @@ pub fn draw(chart: &Waterfall) -> Option<Markup> {
         if row + 1 < steps.len() {
             canvas.line([to, y - HALF_BAR], [to, y + ROW_HEIGHT + HALF_BAR], Stroke::Thin);
         }
-        figures.draw(&mut canvas, y, "", &step.figure);
-    }
+        figures.draw(canvas, y, "", &step.figure);
+    });
     Some(canvas.finish(end))
 }
 

@@ -423,9 +423,7 @@ impl ProcessBuilder {
             };
             self.placed.intervals.push(scope.pack());
         }
-        let length_ns = self.placed.extent.map_or(0, Span::duration_ns);
-        let mut timeline_builder =
-            TimelineBuilder::new(&self.placed.lane_counts, origin_ns, length_ns);
+        let mut timeline_builder = TimelineBuilder::new(&self.placed.lane_counts, origin_ns);
         let is_cpu = self.devices.iter().map(|it| it.properties.vendor == Some(Vendor::Cpu));
         let mut sweep =
             Sweep::new(&self.operations, is_cpu.collect(), origin_ns, self.mpi.parallel_part());

@@ -307,7 +307,7 @@ impl StoredLoad {
 }
 
 /// About one for each pixel. At full detail, a timeline would be as large as a short trace.
-const MOST_SLICES: usize = 1_000;
+const MOST_SLICES: u64 = 1_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct StoredTimeline {
@@ -325,7 +325,7 @@ struct StoredLane {
 
 impl StoredTimeline {
     pub fn pack(timeline: &Timeline, tables: &mut Tables) -> Self {
-        let Timeline { resolution_ns, lanes, operations } = timeline.coarsened(MOST_SLICES);
+        let Timeline { resolution_ns, lanes, operations, .. } = timeline.coarsened(MOST_SLICES);
         let mut slice = |Slice { start_ns, end_ns, count, total_ns, operation }| {
             (
                 start_ns,
@@ -335,7 +335,7 @@ impl StoredTimeline {
                 tables.place_of(operations[operation].clone()),
             )
         };
-        let lane = |Lane { device, activity, slices }| StoredLane {
+        let lane = |Lane { device, activity, slices, .. }| StoredLane {
             device,
             activity,
             slices: slices.into_iter().map(&mut slice).collect(),
@@ -344,7 +344,10 @@ impl StoredTimeline {
     }
 
     pub fn unpack(self, tables: &Tables, devices: usize) -> Result<Timeline> {
-        let mut timeline = Timeline { resolution_ns: self.resolution_ns, ..Timeline::default() };
+        // The file does not say how it was merged, so the worst is assumed.
+        let (resolution_ns, is_mixed) = (self.resolution_ns, self.resolution_ns > 0);
+        let mut timeline =
+            Timeline { resolution_ns, lacks_extremes: is_mixed, ..Timeline::default() };
         let mut places = BTreeMap::new();
         for StoredLane { device, activity, slices } in self.lanes {
             ensure!(
@@ -352,7 +355,7 @@ impl StoredTimeline {
                 "a timeline has a device that is not listed"
             );
             ensure!(slices.is_sorted_by_key(|slice| slice.0), "a timeline is out of order");
-            let mut lane = Lane { device, activity, slices: Vec::new() };
+            let mut lane = Lane { device, activity, is_mixed, slices: Vec::new() };
             for (start_ns, length_ns, count, total_ns, stored) in slices {
                 let end_ns = start_ns.checked_add(length_ns).context("a timeline never ends")?;
                 let operation = *places.entry(stored).or_insert(timeline.operations.len());

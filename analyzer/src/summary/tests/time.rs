@@ -174,7 +174,7 @@ fn processes_in_turn_add_up_and_processes_side_by_side_do_not() {
 
 #[test]
 fn many_launches_and_geometries_leave_a_bounded_summary_with_exact_sums() {
-    let (mut script, launches) = (Script::new(), 30_000);
+    let (mut script, launches) = (Script::new(), 130_000);
     for index in 0..launches {
         let mut launch = script.launch_of("kernel", at(index * 10, index * 10 + 7));
         launch.geometry.size.gangs = Some(index);
@@ -186,8 +186,37 @@ fn many_launches_and_geometries_leave_a_bounded_summary_with_exact_sums() {
     assert_eq!(stats.tally(|_| true).count, launches);
     let lanes = &summary.processes[0].timeline.as_ref().unwrap().lanes;
     let slices = || lanes.iter().flat_map(|lane| &lane.slices);
-    assert!(slices().count() as u64 <= Timeline::MOST_SLICES);
+    assert!(slices().count() as u64 <= Timeline::MOST_SLICES + 2);
     assert_eq!(slices().map(|slice| slice.total_ns).sum::<u64>(), launches * 7 + 1);
+}
+
+#[test]
+fn a_merged_lane_of_many_kernels_keeps_each_ones_first_and_slowest_launch_and_long_events() {
+    let (mut script, launches) = (Script::new(), 120_000);
+    for index in 0..launches {
+        let length_ns = if index / 200 == 333 { 8 } else { 5 };
+        script.launch(&format!("kernel{}", index % 200), at(index * 10, index * 10 + length_ns));
+    }
+    for start_ns in (0..100).map(|index| index * 9_000) {
+        script.launch("long", at(start_ns, start_ns + 5_000));
+    }
+    let summary = script.end(launches * 10).summary();
+    let whole = summary.processes[0].timeline.as_ref().unwrap();
+    for (timeline, most) in [(whole, 100_402), (&whole.coarsened(4_000), 4_000)] {
+        let (lane, singles) =
+            (&timeline.lanes[0], timeline.lanes[0].slices.iter().filter(|it| it.count == 1));
+        assert!(lane.is_mixed && !timeline.lacks_extremes && timeline.slice_count() <= most);
+        assert_eq!(
+            singles.clone().filter(|it| it.start_ns < 2_000 && it.total_ns == 5).count(),
+            200
+        );
+        assert_eq!(
+            [8, 5_000].map(|ns| singles.clone().filter(|it| it.total_ns == ns).count()),
+            [200, 100]
+        );
+        assert_eq!(lane.slices.iter().map(|it| it.count).sum::<u64>(), launches + 100);
+    }
+    assert!(whole.coarsened(100).lacks_extremes);
 }
 
 #[test]

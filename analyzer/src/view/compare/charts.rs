@@ -2,16 +2,18 @@
 
 use super::time::directions;
 use crate::analysis::compare::{Comparison, Measure, Member, Overview, Row};
-use crate::names::shorten;
-use crate::render::Document;
 use crate::render::chart::{
     Axis, Bar, BarGroup, Bars, Distribution, DistributionGroup, Distributions, Waterfall,
 };
+use crate::render::{Document, told_apart};
 use crate::units::Unit;
 
 /// A chart of all kernels shows this many, and this many get a chart of their own.
 const MOST_KERNELS: usize = 20;
 const DETAILED_KERNELS: usize = 6;
+/// The page's filter can bring further kernels into a chart, up to so many bars in all.
+const CHARTABLE_BARS: usize = 200;
+const LONGEST_TITLE: usize = 64;
 
 fn labels(variants: &[Overview]) -> Vec<String> {
     variants.iter().map(|variant| variant.label.clone()).collect()
@@ -26,6 +28,10 @@ fn heaviest(comparison: &Comparison, count: usize) -> Vec<&Row> {
     });
     rows.truncate(count);
     rows
+}
+
+fn chartable(comparison: &Comparison) -> Vec<&Row> {
+    heaviest(comparison, MOST_KERNELS.max(CHARTABLE_BARS / comparison.variants.len()))
 }
 
 fn bar(value: Option<f64>) -> Option<Bar> {
@@ -49,7 +55,7 @@ fn relative(title: String, comparison: &Comparison) -> Bars {
         axis: Axis::log(format!("relative to {}", comparison.baseline), Unit::Ratio),
         baseline: Some((comparison.baseline.clone(), 1.0)),
         series: labels(&comparison.variants[1..]),
-        groups: Vec::new(),
+        ..Bars::default()
     }
 }
 
@@ -72,17 +78,18 @@ pub fn kernel_times(page: &mut Document, comparison: &Comparison) {
     if comparison.kernels.iter().any(|row| row.basis.matched_by.is_some()) {
         page.heading("Kernels at a glance");
     }
-    let groups = heaviest(comparison, MOST_KERNELS).into_iter().map(|row| {
+    let groups = chartable(comparison).into_iter().map(|row| {
         let ratio = |variant: &Overview| {
             let ratio = row.members.get(&variant.label)?.ratio;
             Some(Bar { value: ratio.ratio?, interval: ratio.interval })
         };
         BarGroup {
-            label: row.name.clone(),
+            label: row.label.clone(),
             bars: comparison.variants[1..].iter().map(ratio).collect(),
         }
     });
-    draw(page, relative("Kernel time".into(), comparison), groups);
+    let chart = relative("Kernel time".into(), comparison);
+    draw(page, Bars { kernels_shown: Some(MOST_KERNELS), ..chart }, groups);
 }
 
 /// Every figure that the variants share, so that the one which moves with the time stands out.
@@ -108,7 +115,9 @@ pub fn metrics(page: &mut Document, comparison: &Comparison) {
     ];
     draw(page, relative("Whole run".into(), comparison), groups.into_iter());
 
-    for row in heaviest(comparison, DETAILED_KERNELS) {
+    let rows = heaviest(comparison, DETAILED_KERNELS);
+    let titles = told_apart(&Vec::from_iter(rows.iter().map(|row| &row.label)), LONGEST_TITLE);
+    for (row, title) in rows.into_iter().zip(titles) {
         let Some(baseline) = row.members.get(&comparison.baseline) else { continue };
         let group = |label: String, value: &dyn Fn(&Member) -> Option<f64>| {
             let own = others.iter().map(|variant| row.members.get(&variant.label).and_then(value));
@@ -128,20 +137,21 @@ pub fn metrics(page: &mut Document, comparison: &Comparison) {
         let groups: Vec<_> = times.into_iter().chain(measures).filter(differs).collect();
         // Time alone is in the chart of all kernels.
         if groups.len() > 1 {
-            draw(page, relative(shorten(&row.name, 70), comparison), groups.into_iter());
+            let chart = Bars { kernel: Some(row.label.clone()), ..relative(title, comparison) };
+            draw(page, chart, groups.into_iter());
         }
     }
 }
 
 pub fn geometry(document: &mut Document, comparison: &Comparison) {
-    let groups = heaviest(comparison, MOST_KERNELS).into_iter().map(|row| {
+    let groups = chartable(comparison).into_iter().map(|row| {
         let threads = |variant: &Overview| {
             let measures = &row.members.get(&variant.label)?.measures;
             let workers = measures.get(&Measure::Workers).unwrap_or(&1.0);
             bar(Some(measures.get(&Measure::Gangs)? * workers * measures.get(&Measure::Vector)?))
         };
         BarGroup {
-            label: row.name.clone(),
+            label: row.label.clone(),
             bars: comparison.variants.iter().map(threads).collect(),
         }
     });
@@ -149,7 +159,13 @@ pub fn geometry(document: &mut Document, comparison: &Comparison) {
     let series = labels(&comparison.variants);
     draw(
         document,
-        Bars { title: "Threads in a launch".into(), axis, series, ..Bars::default() },
+        Bars {
+            title: "Threads in a launch".into(),
+            axis,
+            series,
+            kernels_shown: Some(MOST_KERNELS),
+            ..Bars::default()
+        },
         groups,
     );
 }
@@ -171,7 +187,7 @@ pub fn transfers(document: &mut Document, comparison: &Comparison) {
 }
 
 pub fn distributions(page: &mut Document, comparison: &Comparison) {
-    let groups = heaviest(comparison, MOST_KERNELS).into_iter().map(|row| {
+    let groups = chartable(comparison).into_iter().map(|row| {
         let distribution = |variant: &Overview| {
             let member = row.members.get(&variant.label)?;
             let buckets = member.durations.histogram().iter();
@@ -181,7 +197,7 @@ pub fn distributions(page: &mut Document, comparison: &Comparison) {
             (!counts.is_empty()).then_some(Distribution { counts, median })
         };
         DistributionGroup {
-            label: row.name.clone(),
+            label: row.label.clone(),
             distributions: comparison.variants.iter().map(distribution).collect(),
         }
     });
@@ -193,18 +209,7 @@ pub fn distributions(page: &mut Document, comparison: &Comparison) {
             axis: Axis::log("time", Unit::Duration),
             series: labels(&comparison.variants),
             groups,
+            kernels_shown: MOST_KERNELS,
         });
-    }
-}
-
-pub fn timelines(page: &mut Document, variants: &[Overview]) {
-    let timeline =
-        |variant: &Overview| crate::view::timeline::chart(&variant.label, &variant.timelines);
-    let timelines: Vec<_> = variants.iter().filter_map(timeline).collect();
-    if !timelines.is_empty() {
-        page.heading("Timelines");
-    }
-    for timeline in timelines {
-        page.chart(timeline);
     }
 }

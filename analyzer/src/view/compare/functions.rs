@@ -6,6 +6,7 @@ use crate::analysis::flame::ON_DEVICE;
 use crate::render::chart::Flame;
 use crate::render::{Cell, Column, Document, Table};
 use crate::summary::source_line;
+use crate::view::timeline::topics;
 
 const BRIEF_ROWS: usize = 6;
 /// Less is a handful of samples.
@@ -89,7 +90,7 @@ fn times(comparison: &Comparison, functions: &[FunctionRow]) -> Table {
             let gap = (is_sampled(0) && is_sampled(at)).then(|| row.lost_ns(baseline, label));
             cells.extend([cell(at), change(gap, comparison), ratio.unwrap_or(Cell::Blank)]);
         }
-        table.row(cells);
+        table.row_about(topics::function(&row.name), cells);
     }
     table
 }

@@ -1,12 +1,11 @@
-//! Tables about kernels: times, what differs, and geometry.
+//! Tables about kernels: times and geometry.
 
 use super::time::change;
-use crate::analysis::compare::{Comparison, Difference, Measure, Member, Row, STEADY_FACTOR};
+use crate::analysis::compare::{Comparison, Measure, Member, Row, STEADY_FACTOR};
 use crate::analysis::matching::MatchBasis;
-use crate::render::{Cell, Column, Document, Table};
-use crate::stats::{SINGLE_RUN_NOISE, Verdict};
+use crate::render::{Cell, Column, Document, Table, Topic};
+use crate::stats::Verdict;
 use crate::trace::{Resource, Timing};
-use crate::units::duration;
 
 /// Text and Markdown show this many kernels in a table.
 const BRIEF_ROWS: usize = 12;
@@ -45,7 +44,7 @@ pub fn times(document: &mut Document, comparison: &Comparison) {
             let steady = own.and_then(steady_ratio);
             any_steady |= steady.is_some();
             table.row([
-                Cell::kernel(&row.name),
+                Cell::kernel(&row.label),
                 time(baseline),
                 time(label),
                 change(row.lost_ns(baseline, label), comparison),
@@ -112,25 +111,36 @@ pub fn geometry(document: &mut Document, comparison: &Comparison) {
     rows.sort_by_key(|row| {
         std::cmp::Reverse(row.members.values().map(|member| member.total_ns).max())
     });
-    for (label, member) in rows.iter().flat_map(|row| &row.members) {
+    let any_by_host =
+        rows.iter().flat_map(|row| row.members.values()).any(|it| it.timing == Timing::Host);
+    for (row, (label, member)) in
+        rows.iter().flat_map(|row| row.members.iter().map(move |it| (row, it)))
+    {
         let geometry = member.setup.geometry;
         let measure =
             |measure: Measure| Cell::real(member.measures.get(&measure).copied(), measure.unit());
-        table.row([
-            Cell::kernel(member.label()),
-            Cell::text(label),
-            Cell::count(member.launches).per(member.ranks),
-            Cell::duration(member.median_ns),
-            Cell::count(geometry.size.gangs),
-            Cell::count(geometry.size.workers.map(u64::from)),
-            Cell::count(geometry.size.vector.map(u64::from)),
-            crate::view::report::granted(geometry),
-            measure(Measure::Resource(Resource::Registers)),
-            measure(Measure::Occupancy),
-            measure(Measure::Resource(Resource::SharedBytes)),
-            measure(Measure::Resource(Resource::PrivateBytes)),
-            Cell::text(if member.timing == Timing::Host { "host" } else { "device" }),
-        ]);
+        table.row_about(
+            Topic::kernel(&row.label),
+            [
+                Cell::kernel(member.label()),
+                Cell::text(label),
+                Cell::count(member.launches).per(member.ranks),
+                Cell::duration(member.median_ns),
+                Cell::count(geometry.size.gangs),
+                Cell::count(geometry.size.workers.map(u64::from)),
+                Cell::count(geometry.size.vector.map(u64::from)),
+                crate::view::report::granted(geometry),
+                measure(Measure::Resource(Resource::Registers)),
+                measure(Measure::Occupancy),
+                measure(Measure::Resource(Resource::SharedBytes)),
+                measure(Measure::Resource(Resource::PrivateBytes)),
+                match member.timing {
+                    Timing::Host => Cell::text("host"),
+                    _ if any_by_host => Cell::text("device"),
+                    _ => Cell::Blank,
+                },
+            ],
+        );
     }
     let brief = rows
         .iter()
@@ -194,81 +204,4 @@ pub fn long_form(comparison: &Comparison) -> Table {
         }
     }
     table
-}
-
-/// What differs is listed for this many kernels of a variant, if one takes this many times as long.
-const EXPLAINED_ROWS: usize = 5;
-const EXPLAINED_FACTOR: f64 = 1.05;
-const DIFFERENCES_SHOWN: usize = 4;
-
-/// A kernel's gap is explained from this share of all kernel time.
-const EXPLAINED_SHARE: f64 = 0.01;
-
-pub fn table(document: &mut Document, comparison: &Comparison) {
-    let baseline = &comparison.baseline;
-    let than = Column::from("Than").optional();
-    let mut table = Table::new([
-        "Kernel".into(),
-        "Slower".into(),
-        than,
-        "By".into(),
-        "Slower against faster".into(),
-    ]);
-    let (mut any_unproven, mut any_unexplained) = (false, false);
-    for variant in &comparison.variants[1..] {
-        let label = &variant.label;
-        let all_ns = [variant, &comparison.variants[0]]
-            .map(|of| of.totals.kernel_ns.unwrap_or(0) / of.side_by_side);
-        let all_ns = all_ns[0].max(all_ns[1]);
-        let apart = rows_of(comparison, label).into_iter().filter_map(|row| {
-            let [_, own] = row.pair(baseline, label)?;
-            let value =
-                own.ratio.ratio.filter(|value| value.max(value.recip()) > EXPLAINED_FACTOR)?;
-            let within_noise = match own.ratio.interval {
-                Some([low, high]) => low < 1.0 && high > 1.0,
-                None => value.max(value.recip()) < SINGLE_RUN_NOISE,
-            };
-            let matters =
-                row.lost_ns(baseline, label)?.abs() as f64 > EXPLAINED_SHARE * all_ns as f64;
-            (matters && !within_noise).then_some((row, own, value))
-        });
-        for (row, own, value) in apart.take(EXPLAINED_ROWS) {
-            let shown = &own.differences[..own.differences.len().min(DIFFERENCES_SHOWN)];
-            any_unproven |= shown.iter().any(|difference| difference.explains_ns.is_none());
-            any_unexplained |= shown.is_empty();
-            let phrases: Vec<_> =
-                shown.iter().map(|difference| phrase(difference, value < 1.0)).collect();
-            let [slower, faster] = if value < 1.0 { [baseline, label] } else { [label, baseline] };
-            if !phrases.is_empty() {
-                table.row([
-                    Cell::kernel(&row.name),
-                    Cell::text(slower),
-                    if comparison.variants.len() > 2 { Cell::text(faster) } else { Cell::Blank },
-                    Cell::ratio(value.max(value.recip())),
-                    Cell::text(phrases.join("; ")),
-                ]);
-            }
-        }
-    }
-    let others = if table.is_empty() { "the slower kernels" } else { "the other slower kernels" };
-    if !table.is_empty() {
-        document.heading("What differs").table(table);
-    }
-    if any_unproven {
-        document.note("The likeliest reason comes first. Only those with a time beside them are shown to be causes.");
-    }
-    if any_unexplained {
-        document.note(format!("Nothing recorded for both variants differs for {others}."));
-    }
-}
-
-fn phrase(difference: &Difference, baseline_is_slower: bool) -> String {
-    let explains =
-        difference.explains_ns.map(|ns| format!(" ({} more)", duration(ns.unsigned_abs())));
-    format!(
-        "{} {}{}",
-        difference.label,
-        difference.values(baseline_is_slower),
-        explains.unwrap_or_default()
-    )
 }

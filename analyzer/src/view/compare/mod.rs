@@ -1,15 +1,20 @@
 //! Lays out a comparison: the answer in a few sentences, then the evidence.
 
 mod charts;
+mod details;
+mod differences;
 mod functions;
 mod kernels;
 mod mpi;
 mod routines;
 mod time;
+mod timelines;
+
+pub use details::describe;
 
 use crate::analysis::compare::gate::Outcome;
 use crate::analysis::compare::{Comparison, VariantFinding};
-use crate::render::Document;
+use crate::render::{Advice, Document};
 use crate::units::{counted, share};
 
 /// Text and Markdown show this many findings, of those that save this share of a variant's time.
@@ -48,7 +53,7 @@ pub fn document(comparison: &Comparison) -> Document {
     document.html_only(|page| charts::kernel_times(page, comparison));
     routines::add(&mut document, comparison);
     kernels::times(&mut document, comparison);
-    kernels::table(&mut document, comparison);
+    differences::add(&mut document, comparison);
     functions::add(&mut document, comparison);
     mpi::add(&mut document, comparison);
     findings(&mut document, comparison);
@@ -61,7 +66,7 @@ pub fn document(comparison: &Comparison) -> Document {
     document.html_only(|page| {
         time::transfer_sites(page, comparison);
         charts::distributions(page, comparison);
-        charts::timelines(page, &comparison.variants);
+        timelines::add(page, comparison);
     });
     document.csv_table(kernels::long_form(comparison));
     document
@@ -87,12 +92,15 @@ fn matched(document: &mut Document, comparison: &Comparison) {
     }
 }
 
+fn advice(found: &VariantFinding) -> Advice {
+    let advice = super::report::advice(&found.finding);
+    Advice { title: format!("{}: {}", found.variant, advice.title), ..advice }
+}
+
 fn findings(document: &mut Document, comparison: &Comparison) {
     let advise = |document: &mut Document, findings: &[&VariantFinding]| {
         for found in findings {
-            let mut advice = super::report::advice(&found.finding);
-            advice.title = format!("{}: {}", found.variant, advice.title);
-            document.advice(advice);
+            document.advice(advice(found));
         }
     };
     let matters = |found: &&VariantFinding| {

@@ -2,7 +2,7 @@
 
 use super::time::change;
 use crate::analysis::compare::{Comparison, Total};
-use crate::render::{Cell, Column, Document, Table};
+use crate::render::{Cell, Column, Document, Table, Topic};
 
 const BRIEF_ROWS: usize = 10;
 
@@ -52,7 +52,7 @@ fn add_totals(
                 ratio.map_or(Cell::Blank, Cell::ratio),
             ]);
         }
-        table.row(cells);
+        table.row_about(Topic::new("sum", &total.name), cells);
     }
     document.heading(format!("Kernel time by {}", title.to_lowercase())).table(table);
     true

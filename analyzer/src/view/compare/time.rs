@@ -3,9 +3,10 @@
 use crate::analysis::compare::{Basis, Breakdown, Comparison, Gap, Overview, Traffic, listed};
 use crate::render::{Cell, Column, Document, Table};
 use crate::summary::{Activity, source_line, transfer_label};
+use crate::view::timeline::topics;
 
 /// The page shows this many of each variant's transfers by variable and line.
-const MOST_SITES: usize = 50;
+pub const MOST_SITES: usize = 50;
 /// An activity below this share of every variant's time gets no line.
 const NEGLIGIBLE_SHARE: f64 = 0.0005;
 /// A gap is coloured from this share of the baseline's time.
@@ -140,7 +141,11 @@ pub fn transfer_sites(page: &mut Document, comparison: &Comparison) {
                 Cell::maybe_text(source_line(&site.location)),
                 Cell::text(transfer_label(site.kind)),
             ];
-            table.row(names.into_iter().chain(figures(&site.traffic, variant.side_by_side)));
+            let topic = topics::transfer(site.kind, site.variable.as_deref(), &site.location);
+            table.row_about(
+                topic,
+                names.into_iter().chain(figures(&site.traffic, variant.side_by_side)),
+            );
         }
     }
     if !table.is_empty() {

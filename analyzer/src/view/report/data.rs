@@ -4,8 +4,9 @@ use super::{add_table, optional, place, rate};
 use crate::analysis::report::{Allocations, Flow, Report, SizeRow, Transfers, VariableRow};
 use crate::render::{Cell, Column, Document, Table};
 use crate::summary::{saturating_sum, share, transfer_label};
-use crate::trace::TransferKind;
+use crate::trace::{Location, TransferKind};
 use crate::units::{bytes, counted, duration};
+use crate::view::timeline::topics;
 
 /// Sizes are shown in these classes; JSON has one for each power of two.
 const SIZE_CLASSES: [(&str, u64); 6] = [
@@ -24,7 +25,7 @@ pub fn add(document: &mut Document, report: &Report) {
     }
     let ranks = report.side_by_side;
     document.heading("Transfers and memory");
-    add_table(document, direction_table(&report.transfers, ranks));
+    add_table(document, direction_table(report));
     add_absences(document, &report.transfers);
     add_table(document, size_table(&report.transfers, ranks));
     add_table(document, variable_table(&report.variables, ranks));
@@ -45,7 +46,8 @@ fn flow_cells(flow: &Flow, ranks: u64) -> [Cell; 4] {
     ]
 }
 
-fn direction_table(transfers: &Transfers, ranks: u64) -> Table {
+fn direction_table(report: &Report) -> Table {
+    let (transfers, ranks) = (&report.transfers, report.side_by_side);
     let last = [optional("Overlapped"), optional("Note")];
     let mut table = Table::new(["Direction".into()].into_iter().chain(flow_columns()).chain(last));
     for (kind, direction) in transfers.0.iter().filter(|(_, of)| of.flow.count > Some(0)) {
@@ -58,7 +60,15 @@ fn direction_table(transfers: &Transfers, ranks: u64) -> Table {
         };
         let last = [Cell::share(hidden.and_then(|(hidden, all)| share(hidden, all))), note];
         let label = [Cell::text(transfer_label(*kind))];
-        table.row(label.into_iter().chain(flow_cells(&direction.flow, ranks)).chain(last));
+        // A direction is one topic only if no variable has a part of it.
+        let topic = report
+            .variables
+            .is_empty()
+            .then(|| topics::transfer(*kind, None, &Location::default()));
+        table.row_about(
+            topic,
+            label.into_iter().chain(flow_cells(&direction.flow, ranks)).chain(last),
+        );
     }
     table
 }
@@ -110,7 +120,8 @@ fn variable_table(variables: &[VariableRow], ranks: u64) -> Table {
     for row in variables {
         let name = row.name.as_ref().map_or(Cell::Unknown, Cell::kernel);
         let first = [name, place(&row.location), Cell::text(transfer_label(row.kind))];
-        table.row(first.into_iter().chain(flow_cells(&row.flow, ranks)));
+        let topic = topics::transfer(row.kind, row.name.as_deref(), &row.location);
+        table.row_about(topic, first.into_iter().chain(flow_cells(&row.flow, ranks)));
     }
     table.limit(10)
 }
@@ -134,12 +145,15 @@ fn add_allocations(document: &mut Document, allocations: &Allocations, ranks: u6
         allocations.sites.iter().filter(|row| row.name.is_some() || row.location.file.is_some());
     for row in named.filter(|row| row.count > 0) {
         let name = Cell::maybe_text(row.name.as_ref());
-        table.row([
-            name,
-            place(&row.location),
-            Cell::count(row.count).per(ranks),
-            Cell::bytes(row.bytes).per(ranks),
-        ]);
+        table.row_about(
+            topics::allocation(row.name.as_deref(), &row.location),
+            [
+                name,
+                place(&row.location),
+                Cell::count(row.count).per(ranks),
+                Cell::bytes(row.bytes).per(ranks),
+            ],
+        );
     }
     document.html_only(|page| add_table(page, table));
 }

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use super::{add_section, optional};
-use crate::analysis::report::{Bound, DeviceRow, GapRow, Report};
-use crate::render::{Cell, Document, Table};
-use crate::summary::{Activity, Load, share};
+use crate::analysis::report::{Bound, DeviceRow, Report};
+use crate::render::{Cell, Document, Table, TimelineSpan};
+use crate::summary::Load;
 use crate::units;
+use crate::view::timeline::meanwhile;
 
 pub fn add(document: &mut Document, report: &Report) {
     add_section(document, "Devices", device_table(&report.devices));
@@ -17,7 +18,7 @@ pub fn add(document: &mut Document, report: &Report) {
     {
         document.note(format!("No device had work for the first {}.", units::duration(first_ns)));
     }
-    add_section(document, "Largest idle gaps", gap_table(&report.devices));
+    add_section(document, "Largest idle gaps", gap_table(report));
 }
 
 fn device_table(devices: &[DeviceRow]) -> Table {
@@ -45,11 +46,11 @@ fn device_table(devices: &[DeviceRow]) -> Table {
             Cell::bytes(row.peak_bytes),
         ]);
     }
-    table.limit(super::rows_shown(devices.len()))
+    table.without_topics().limit(super::rows_shown(devices.len()))
 }
 
-fn gap_table(devices: &[DeviceRow]) -> Table {
-    let mut gaps = Vec::new();
+fn gap_table(report: &Report) -> Table {
+    let (devices, mut gaps) = (&report.devices, Vec::new());
     for device in devices {
         let largest = device.idle.iter().flat_map(|idle| &idle.largest);
         // Gaps this small beside the device's work are not worth a line.
@@ -67,32 +68,21 @@ fn gap_table(devices: &[DeviceRow]) -> Table {
         optional("Before").detail(),
     ]);
     for (device, gap) in gaps.into_iter().take(Load::GAPS_KEPT) {
+        let is_drawn = report.timelines.drawn.iter().any(|it| it.process == device.process);
+        let (start_ns, end_ns) = (gap.start_ns, gap.start_ns.saturating_add(gap.duration_ns));
         table.row([
             Cell::maybe_text((devices.len() > 1).then_some(&device.label)),
-            Cell::duration(gap.duration_ns),
+            Cell::duration(gap.duration_ns).leading_to(is_drawn.then_some(TimelineSpan {
+                timeline: 0,
+                start_ns,
+                end_ns,
+            })),
             Cell::duration(gap.start_ns),
-            Cell::text(meanwhile(gap)),
+            Cell::text(meanwhile(gap.during.0, gap.longest.as_deref(), gap.function.as_deref())),
             Cell::maybe_text(gap.region.as_ref()),
             Cell::kernel(&gap.after),
             Cell::kernel(&gap.before),
         ]);
     }
-    table
-}
-
-/// "cudaMalloc (allocations) 93%"
-fn meanwhile(gap: &GapRow) -> String {
-    let chief = gap.during.0.parts().max_by_key(|(_, ns)| *ns);
-    let (activity, ns) = chief.unwrap_or((Activity::HostCode, 0));
-    let of_gap = units::share(share(ns, gap.duration_ns).unwrap_or(0.0));
-    match &gap.longest {
-        Some(call) if activity != Activity::HostCode => {
-            format!("{of_gap} {}: {}", activity.label(), crate::names::shorten(call, 28))
-        }
-        _ => {
-            let function =
-                gap.function.as_ref().map(|name| format!(": {}", crate::names::shorten(name, 28)));
-            format!("{of_gap} {}{}", activity.label(), function.unwrap_or_default())
-        }
-    }
+    table.searchable()
 }

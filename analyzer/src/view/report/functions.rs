@@ -6,6 +6,7 @@ use crate::analysis::report::{FunctionRow, Report, StackRow};
 use crate::render::chart::Flame;
 use crate::render::{Cell, Column, Document, Table};
 use crate::trace::Location;
+use crate::view::timeline::topics;
 
 const ROWS_SHOWN: usize = 8;
 const CALLERS_SHOWN: usize = 3;
@@ -36,14 +37,17 @@ fn function_table(functions: &[FunctionRow], ranks: u64) -> Table {
     rows.sort_by_key(|row| std::cmp::Reverse(row.self_ns.saturating_add(row.io_ns)));
     let if_any = |ns| if ns > 0 { Cell::duration(ns).per(ranks) } else { Cell::Blank };
     for row in rows {
-        table.row([
-            Cell::kernel(&row.name),
-            place(&Location { file: row.file.clone(), line: row.line, function: None }),
-            if_any(row.self_ns),
-            if_any(row.total_ns),
-            if_any(row.io_ns),
-            row.device_idle_ns.map_or(Cell::Unknown, if_any),
-        ]);
+        table.row_about(
+            topics::function(&row.name),
+            [
+                Cell::kernel(&row.name),
+                place(&Location { file: row.file.clone(), line: row.line, function: None }),
+                if_any(row.self_ns),
+                if_any(row.total_ns),
+                if_any(row.io_ns),
+                row.device_idle_ns.map_or(Cell::Unknown, if_any),
+            ],
+        );
     }
     table.limit(ROWS_SHOWN)
 }
@@ -65,5 +69,5 @@ fn stack_table(stacks: &[StackRow], ranks: u64) -> Table {
             Cell::kernel(calls.join(" < ")),
         ]);
     }
-    table.limit(ROWS_SHOWN * 2)
+    table.searchable().limit(ROWS_SHOWN * 2)
 }

@@ -6,6 +6,7 @@ use super::{add_section, optional, place};
 use crate::analysis::report::{CallRow, ProcessLine, RegionRow, Report, Times};
 use crate::render::{Cell, Column, Document, Table};
 use crate::trace::CallKind;
+use crate::view::timeline::topics;
 
 pub fn add(document: &mut Document, report: &Report) {
     add_section(document, "Host calls", call_table(&report.calls, report.side_by_side));
@@ -13,6 +14,13 @@ pub fn add(document: &mut Document, report: &Report) {
         document.note("A call's time includes the kernels, copies and calls that it waits for.");
     }
     add_section(document, "Regions", region_table(&report.regions, report.side_by_side));
+    let longest_ns = report.regions.iter().filter_map(|row| row.times.total_ns).max();
+    if longest_ns
+        .zip(report.totals.wall_ns)
+        .is_some_and(|(ns, wall)| ns / report.side_by_side > wall)
+    {
+        document.note("A region's total adds up its threads, and so can exceed the wall time.");
+    }
     if report.processes > report.ranks.as_ref().map_or(1, |ranks| ranks.traced) {
         add_section(document, "Processes", process_table(&report.process_list));
     }
@@ -47,7 +55,10 @@ fn call_table(calls: &[CallRow], ranks: u64) -> Table {
             CallKind::Mpi => Cell::text("MPI"),
         };
         let first = [Cell::maybe_text(row.name.as_ref()), place(&row.location), purpose];
-        table.row(first.into_iter().chain(time_cells(&row.times, ranks)));
+        table.row_about(
+            topics::call(row.name.as_deref(), &row.location),
+            first.into_iter().chain(time_cells(&row.times, ranks)),
+        );
     }
     table.limit(8)
 }
@@ -55,7 +66,10 @@ fn call_table(calls: &[CallRow], ranks: u64) -> Table {
 fn region_table(regions: &[RegionRow], ranks: u64) -> Table {
     let mut table = Table::new(["Region".into()].into_iter().chain(time_columns()));
     for row in regions {
-        table.row([Cell::text(&row.name)].into_iter().chain(time_cells(&row.times, ranks)));
+        table.row_about(
+            topics::region(&row.name),
+            [Cell::text(&row.name)].into_iter().chain(time_cells(&row.times, ranks)),
+        );
     }
     table.limit(10)
 }

@@ -2,31 +2,40 @@
 
 use super::{optional, place};
 use crate::analysis::report::{KernelRow, Report};
-use crate::render::chart::{Axis, Distribution, DistributionGroup, Distributions};
+use crate::render::chart::{Axis, Bars, Distribution, DistributionGroup, Distributions};
 use crate::render::{Cell, Document, Table};
-use crate::summary::saturating_sum;
+use crate::summary::{self, saturating_sum, source_line};
 use crate::trace::{Geometry, Parallelism, Placement, Timing};
 use crate::units::{self, UNKNOWN, Unit};
 
 const ROWS_SHOWN: usize = 15;
 const ROWS_CHARTED: usize = 12;
+/// The page's filter can bring any of so many into a chart.
+const ROWS_CHARTABLE: usize = 100;
 
 pub fn add(document: &mut Document, report: &Report) {
     document.csv_table(super::kernel_csv::table(report));
     if report.kernels.is_empty() {
         return;
     }
-    document.heading("Kernels").table(time_table(&report.kernels, report.side_by_side));
+    let names = distinct_names(report);
+    document.heading("Kernels").table(time_table(&report.kernels, &names, report.side_by_side));
     document.note(caveats(report).join(" "));
-    add_charts(document, report);
+    add_charts(document, report, &names);
     super::add_section(
         document,
         "Geometry and resources",
-        geometry_table(&report.kernels, report.side_by_side),
+        geometry_table(&report.kernels, &names, report.side_by_side),
     );
 }
 
-fn time_table(rows: &[KernelRow], ranks: u64) -> Table {
+/// For each of the report's kernels.
+pub fn distinct_names(report: &Report) -> Vec<String> {
+    let named = report.kernels.iter().map(|row| (row.name.as_str(), source_line(&row.location)));
+    summary::distinct_names(&Vec::from_iter(named))
+}
+
+fn time_table(rows: &[KernelRow], names: &[String], ranks: u64) -> Table {
     let mut table = Table::new([
         "Kernel".into(),
         "Launches".into(),
@@ -43,10 +52,10 @@ fn time_table(rows: &[KernelRow], ranks: u64) -> Table {
     let all_on_host = rows.iter().all(|row| row.placement == Placement::Host);
     let all_by_host = rows.iter().all(|row| row.timing == Timing::Host);
     let no_medians = rows.iter().all(|row| row.median_ns.is_none());
-    for row in rows {
+    for (row, name) in rows.iter().zip(names) {
         let spread = row.p10_ns.zip(row.p90_ns).filter(|_| row.launches > 1);
         table.row([
-            Cell::kernel(&row.name),
+            Cell::kernel(name),
             Cell::count(row.launches).per(ranks),
             Cell::duration(row.total_ns).per(ranks),
             Cell::share(row.share),
@@ -116,7 +125,7 @@ fn caveats(report: &Report) -> Vec<String> {
     caveats
 }
 
-fn geometry_table(rows: &[KernelRow], ranks: u64) -> Table {
+fn geometry_table(rows: &[KernelRow], names: &[String], ranks: u64) -> Table {
     let mut table = Table::new(["Kernel".into()].into_iter().chain([
         optional("Gangs"),
         optional("Workers"),
@@ -131,7 +140,7 @@ fn geometry_table(rows: &[KernelRow], ranks: u64) -> Table {
         optional("FLOPs").detail(),
         optional("DRAM").detail(),
     ]));
-    for row in rows {
+    for (row, name) in rows.iter().zip(names) {
         let sizes = || row.geometries.iter().map(|geometry| geometry.size);
         let occupancy = match row.occupancy.zip(row.occupancy_limiter) {
             Some((share, limiter)) => {
@@ -159,7 +168,7 @@ fn geometry_table(rows: &[KernelRow], ranks: u64) -> Table {
         if cells.iter().filter(|cell| **cell != Cell::Unknown).count()
             > row.resources.simd_width.iter().len()
         {
-            table.row([Cell::kernel(&row.name)].into_iter().chain(cells));
+            table.row([Cell::kernel(name)].into_iter().chain(cells));
         }
     }
     table.limit(ROWS_SHOWN)
@@ -187,17 +196,18 @@ fn count_range(values: impl Iterator<Item = Option<u64>> + Clone) -> Cell {
     }
 }
 
-fn add_charts(document: &mut Document, report: &Report) {
-    let hottest = || report.kernels.iter().take(ROWS_CHARTED);
-    let totals =
-        hottest().filter_map(|row| Some((row.name.clone(), row.total_ns? / report.side_by_side)));
-    document.chart(super::overview::time_bars("Time in the hottest kernels", totals));
-    let group = |row: &KernelRow| {
+fn add_charts(document: &mut Document, report: &Report, names: &[String]) {
+    let hottest = || report.kernels.iter().zip(names).take(ROWS_CHARTABLE);
+    let totals = hottest()
+        .filter_map(|(row, name)| Some((name.clone(), row.total_ns? / report.side_by_side)));
+    let bars = super::overview::time_bars("Time in the hottest kernels", totals);
+    document.chart(Bars { kernels_shown: Some(ROWS_CHARTED), ..bars });
+    let group = |(row, name): (&KernelRow, &String)| {
         let buckets = &row.histogram;
         let counts = buckets.iter().map(|bucket| (bucket.mean_ns() as f64, bucket.count));
         let median = row.median_ns.map(|ns| ns as f64);
         (!buckets.is_empty()).then(|| DistributionGroup {
-            label: row.name.clone(),
+            label: name.clone(),
             distributions: vec![Some(Distribution { counts: counts.collect(), median })],
         })
     };
@@ -208,6 +218,7 @@ fn add_charts(document: &mut Document, report: &Report) {
             axis: Axis::log("time", Unit::Duration),
             series: vec!["time".into()],
             groups,
+            kernels_shown: ROWS_CHARTED,
         });
     }
 }

@@ -2,6 +2,7 @@
 
 mod caveats;
 mod data;
+pub(super) mod details;
 mod devices;
 mod functions;
 mod host;
@@ -10,7 +11,9 @@ mod kernels;
 mod mpi;
 mod overview;
 mod ranks;
+mod timeline;
 
+pub use details::describe;
 pub(super) use kernels::granted;
 
 use crate::analysis::findings::Finding;
@@ -33,9 +36,7 @@ pub fn document(name: &str, report: &Report) -> Document {
     super::roofline::section(&mut document, report.roofline.as_ref());
     data::add(&mut document, report);
     devices::add(&mut document, report);
-    if let Some(timeline) = super::timeline::chart("Timeline", &report.timelines) {
-        document.chart(timeline);
-    }
+    document.html_only(|page| timeline::add(page, report));
     host::add(&mut document, report);
     document
 }

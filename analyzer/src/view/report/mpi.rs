@@ -9,6 +9,7 @@ use crate::render::chart::HeatMap;
 use crate::render::{Cell, Document, Table};
 use crate::trace::Location;
 use crate::units::{self, Unit, duration};
+use crate::view::timeline::topics;
 
 const ROWS_SHOWN: usize = 8;
 /// A wait gets a line from this part of all waiting.
@@ -52,15 +53,18 @@ fn site_table(mpi: &Mpi, ranks: u64) -> Table {
             Some(0) => Cell::Blank,
             _ => cell(sum).per(ranks),
         };
-        table.row([
-            Cell::text(&row.call.name),
-            source(&row.location),
-            Cell::count(row.call.count).per(ranks),
-            if_any(row.call.bytes_sent, Cell::bytes),
-            Cell::duration(row.call.total_ns).per(ranks),
-            row.waiting_ns.map_or(Cell::Blank, |ns| Cell::duration(ns).per(ranks)),
-            if_any(Some(row.call.device_buffers), Cell::count),
-        ]);
+        table.row_about(
+            topics::call(Some(&row.call.name), &row.location),
+            [
+                Cell::text(&row.call.name),
+                source(&row.location),
+                Cell::count(row.call.count).per(ranks),
+                if_any(row.call.bytes_sent, Cell::bytes),
+                Cell::duration(row.call.total_ns).per(ranks),
+                row.waiting_ns.map_or(Cell::Blank, |ns| Cell::duration(ns).per(ranks)),
+                if_any(Some(row.call.device_buffers), Cell::count),
+            ],
+        );
     }
     table.limit(ROWS_SHOWN)
 }
@@ -73,7 +77,8 @@ fn wait_table(mpi: &Mpi) -> Table {
         optional("Source"),
         "Longest".into(),
         "In all".into(),
-    ]);
+    ])
+    .searchable();
     let least_ns = mpi.waiting_ns.unwrap_or(0) / LEAST_WAIT_DIVISOR;
     for row in mpi.waits.iter().filter(|row| row.total_ns > least_ns) {
         let others = (row.waiting_ranks > 1)

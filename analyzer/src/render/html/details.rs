@@ -1,0 +1,44 @@
+//! What a row opens to.
+
+use maud::html;
+use serde::Serialize;
+
+use super::{table, text};
+use crate::escape::printable;
+use crate::render::{Block, Details, Topic};
+
+#[derive(Serialize)]
+pub struct TopicData {
+    kind: &'static str,
+    name: String,
+    keywords: String,
+    html: String,
+}
+
+pub fn data(topic: &Topic, details: Option<&Details>) -> TopicData {
+    let nothing = Details::default();
+    let Details { name, facts, aliases, keywords, blocks } = details.unwrap_or(&nothing);
+    let words = facts.iter().map(|fact| &fact.text).chain(aliases).chain(keywords);
+    let words = words.chain(&topic.place).chain(name.as_ref().map(|_| &topic.name));
+    let markup = html! {
+        dl { @for fact in facts {
+            dt { (printable(&fact.label)) }
+            dd.copyable[fact.is_name] {
+                code { (printable(&fact.text)) }
+                @if fact.is_name { button.copy { "Copy" } }
+            }
+        } }
+        @for block in blocks {
+            @match block {
+                Block::Table(rows) => (table::still(rows)),
+                other => (text::block(other)),
+            }
+        }
+    };
+    TopicData {
+        kind: topic.kind,
+        name: printable(name.as_ref().unwrap_or(&topic.name)).into(),
+        keywords: Vec::from_iter(words.map(|word| printable(word))).join("\n"),
+        html: markup.into_string(),
+    }
+}
