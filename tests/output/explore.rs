@@ -343,6 +343,14 @@ fn the_figures_are_those_of_the_json_on_public_data(browser: &mut Browser) {
     browser.assert_tidy();
     let cut = "[...document.querySelectorAll('.scroll')].filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.textContent.slice(0, 80) + it.scrollWidth)";
     assert_eq!(browser.value(cut), json!([]), "a table needs scrolling sideways");
+
+    // A chart of one kernel's metrics goes with that kernel, found here by its partner's name.
+    assert_eq!(browser.count("figure[data-topic]"), 5);
+    filter(browser, "attn_fwd");
+    assert_eq!(
+        browser.texts("figure[data-topic] svg > text:first-child"),
+        ["aten::_flash_attention_forward"]
+    );
 }
 
 fn merged_regions_that_nest_are_not_called_busy(browser: &mut Browser) {

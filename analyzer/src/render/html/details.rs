@@ -1,5 +1,7 @@
 //! What a row opens to.
 
+use std::collections::BTreeSet;
+
 use maud::html;
 use serde::Serialize;
 
@@ -19,7 +21,9 @@ pub fn data(topic: &Topic, details: Option<&Details>) -> TopicData {
     let nothing = Details::default();
     let Details { name, facts, aliases, keywords, blocks } = details.unwrap_or(&nothing);
     let words = facts.iter().map(|fact| &fact.text).chain(aliases).chain(keywords);
-    let words = words.chain(&topic.place).chain(name.as_ref().map(|_| &topic.name));
+    let name = name.as_ref().unwrap_or(&topic.name);
+    let mut words = BTreeSet::from_iter(words.chain(&topic.place).chain([&topic.name]));
+    words.remove(name);
     let markup = html! {
         dl { @for fact in facts {
             dt { (printable(&fact.label)) }
@@ -37,8 +41,8 @@ pub fn data(topic: &Topic, details: Option<&Details>) -> TopicData {
     };
     TopicData {
         kind: topic.kind,
-        name: printable(name.as_ref().unwrap_or(&topic.name)).into(),
-        keywords: Vec::from_iter(words.map(|word| printable(word))).join("\n"),
+        name: printable(name).into(),
+        keywords: Vec::from_iter(words.into_iter().map(|word| printable(word))).join("\n"),
         html: markup.into_string(),
     }
 }

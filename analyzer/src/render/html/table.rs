@@ -47,6 +47,12 @@ struct ShownColumn {
     short_names: Vec<String>,
 }
 
+impl ShownColumn {
+    fn class(&self) -> Option<&str> {
+        self.is_text.then_some("text")
+    }
+}
+
 fn columns(table: &Table, rows: &[Vec<Cell>]) -> Vec<ShownColumn> {
     let shown = table.columns_for(Room::Page);
     let has_names = |&&at: &&usize| rows.iter().any(|row| matches!(row[at], Cell::Kernel(_)));
@@ -94,7 +100,7 @@ pub fn live(table: &Table, number: usize, topics: &mut TopicIndex) -> (Markup, T
             div.scroll {
                 table.opens[opens] {
                     thead { tr { @for column in &columns {
-                        th.text[column.is_text] scope="col" {
+                        th class=[column.class()] scope="col" {
                             button { (prose(&table.columns[column.index].title)) }
                         }
                     } } }
@@ -120,7 +126,7 @@ pub fn still(table: &Table) -> Markup {
     html! {
         div.scroll { table {
             thead { tr { @for column in &columns {
-                th.text[column.is_text] scope="col" { (prose(&table.columns[column.index].title)) }
+                th class=[column.class()] scope="col" { (prose(&table.columns[column.index].title)) }
             } } }
             tbody { @for (at, row) in rows.iter().enumerate() { tr { (cells(row, at, &columns, false)) } } }
         } }
@@ -132,7 +138,7 @@ fn cells(row: &[Cell], at: usize, columns: &[ShownColumn], opens: bool) -> Marku
     html! {
         @for (place, column) in columns.iter().enumerate() {
             @let content = content(&row[column.index], &column.short_names[at]);
-            td class=[column.is_text.then_some("text")] {
+            td class=[column.class()] {
                 @if opens && place == 0 { button.open { (content) } } @else { (content) }
             }
         }

@@ -8,7 +8,7 @@ use crate::view::timeline;
 
 pub fn add(page: &mut Document, comparison: &Comparison) {
     let room = timeline::room_among(comparison.variants.iter().map(|variant| &variant.timelines));
-    let mut drawn = Vec::new();
+    let (mut drawn, mut caveat) = (Vec::new(), "");
     for variant in &comparison.variants {
         let mut rows = BTreeMap::new();
         for row in &comparison.kernels {
@@ -29,6 +29,9 @@ pub fn add(page: &mut Document, comparison: &Comparison) {
         if drawn.is_empty() {
             page.heading("Timelines");
         }
+        if chart.lacks_extremes {
+            caveat = timeline::ONLY_DRAWN;
+        }
         chart.label.clone_from(&variant.label);
         let note = timeline::merging_note(&chart);
         page.chart(chart).note(note);
@@ -39,7 +42,7 @@ pub fn add(page: &mut Document, comparison: &Comparison) {
         ("Longest waits", timeline::wait_table(&drawn)),
     ] {
         if !table.is_empty() {
-            page.heading(heading).table(table);
+            page.heading(heading).table(table).note(caveat);
         }
     }
 }

@@ -15,7 +15,14 @@ pub fn add(page: &mut Document, report: &Report) {
     }) else {
         return;
     };
-    super::add_section(page, "Longest waits", timeline::wait_table(&[(None, &report.timelines)]));
+    let waits = timeline::wait_table(&[(None, &report.timelines)]);
+    if !waits.is_empty() {
+        page.heading("Longest waits").table(waits).note(if chart.lacks_extremes {
+            timeline::ONLY_DRAWN
+        } else {
+            ""
+        });
+    }
     let note = timeline::merging_note(&chart);
     page.heading("Timeline").chart(chart).note(note);
 }

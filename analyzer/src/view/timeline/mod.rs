@@ -3,7 +3,7 @@
 mod pauses;
 pub mod topics;
 
-pub use pauses::{gap_table, meanwhile, wait_table};
+pub use pauses::{ONLY_DRAWN, gap_table, meanwhile, wait_table};
 
 use crate::analysis::timelines::Timelines;
 use crate::render::Topic;
@@ -14,8 +14,8 @@ use crate::units::counted;
 
 /// Deeper slices share the last row of their lane.
 const MOST_ROWS: usize = 4;
-/// For a whole page. A slice takes up to about 12 bytes of it.
-const MOST_SLICES: u64 = 240_000;
+/// For a whole page, which is then two full processes and their outliers. A slice takes up to 15 bytes.
+const MOST_SLICES: u64 = 220_000;
 
 /// How many slices each process may have on a page with these runs.
 pub fn room_among<'a>(runs: impl IntoIterator<Item = &'a Timelines>) -> u64 {

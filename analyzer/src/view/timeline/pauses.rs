@@ -9,6 +9,9 @@ use crate::summary::{Activity, Load, Operation, Partition, share, source_line};
 use crate::units;
 
 const WAITS_SHOWN: usize = 5;
+/// Goes below these tables if a timeline lacks extremes.
+pub const ONLY_DRAWN: &str =
+    "Longer ones may lie in merged slices, or in processes that are not drawn.";
 
 fn optional(title: &str) -> Column {
     Column::from(title).optional()

@@ -15,19 +15,21 @@ function followFilter(svg) {
   const [rows, axis] = [[...svg.querySelectorAll(".row")], svg.querySelector(".axis")];
   const [room, rowHeight] = [Number(axis.dataset.rows), Number(axis.dataset.rowHeight)];
   const fullHeight = Number(svg.getAttribute("height"));
-  const moveDown = (part, places) => part.setAttribute("transform", `translate(0 ${places * rowHeight})`);
+  // Setting an attribute, even to what it was, has the browser lay the chart out again.
+  const set = (part, name, value) => part.getAttribute(name) === String(value) || part.setAttribute(name, value);
+  const moveDown = (part, places) => set(part, "transform", `translate(0 ${places * rowHeight})`);
   watch(["filter"], () => {
     const passed = rows.filter(partPasses);
     const shown = passed.slice(0, room);
     rows.forEach((row, place) => {
-      row.setAttribute("display", shown.includes(row) ? "inline" : "none");
+      set(row, "display", shown.includes(row) ? "inline" : "none");
       if (shown.includes(row)) moveDown(row, shown.indexOf(row) - place);
     });
     moveDown(axis, shown.length - room);
-    axis.setAttribute("display", shown.length ? "inline" : "none");
+    set(axis, "display", shown.length ? "inline" : "none");
     const height = fullHeight + (shown.length - room) * rowHeight;
-    svg.setAttribute("viewBox", `0 0 ${svg.getAttribute("width")} ${height}`);
-    svg.setAttribute("height", height);
+    set(svg, "viewBox", `0 0 ${svg.getAttribute("width")} ${height}`);
+    set(svg, "height", height);
     const first = shown.length < passed.length ? ` The first ${shown.length} are shown.` : "";
     const caption = `Of the ${grouped(rows.length)} kernels in this chart, ${passed.length || "none"} ${passed.length > 1 ? "pass" : "passes"} the filter.${first}`;
     svg.closest("figure").querySelector("figcaption").textContent = isFiltered() ? caption : "";

@@ -53,7 +53,10 @@ class LiveTable {
   }
 
   showMore() {
-    navigate({ [`rows-${this.number}`]: this.limit * MORE_ROWS_FACTOR, to: this.frame.id }, "more rows");
+    const firstNew = this.limit;
+    navigate({ [`rows-${this.number}`]: firstNew * MORE_ROWS_FACTOR, to: this.frame.id }, "more rows");
+    // The button has moved out of sight, or is gone.
+    (this.table.querySelectorAll("button.open")[firstNew] ?? this.frame).focus({ preventScroll: true });
   }
 
   /** @param {number} row */
@@ -82,15 +85,20 @@ class LiveTable {
     const [open, limit] = [new Set(numbersOf(`open-${this.number}`)), this.limit];
     const passed = this.order.filter((row) => rowPasses(this.rows[row]));
     const shown = passed.filter((row, place) => place < limit || open.has(row));
+    if (open.size || this.drawn !== shown.join()) this.fill(shown, open);
+    this.drawn = open.size ? undefined : shown.join();
+    this.table.hidden = !passed.length;
+    this.frame.querySelector(".more").hidden = shown.length === passed.length;
+    this.frame.querySelector(".count span").textContent = this.describeCount(shown.length, passed.length);
+  }
+
+  /** @param {number[]} shown @param {Set<number>} open */
+  fill(shown, open) {
     const focused = this.table.tBodies[0].querySelector("button.open:focus")?.closest("tr").id;
     const lines = document.createDocumentFragment();
     for (const row of shown) lines.append(...this.lines(row, open.has(row)));
     this.table.tBodies[0].replaceChildren(lines);
     if (focused) document.getElementById(focused)?.querySelector("button").focus({ preventScroll: true });
-
-    this.table.hidden = !passed.length;
-    this.frame.querySelector(".more").hidden = shown.length === passed.length;
-    this.frame.querySelector(".count span").textContent = this.describeCount(shown.length, passed.length);
   }
 
   /** @param {number} row @param {boolean} isOpen @returns {HTMLElement[]} */
