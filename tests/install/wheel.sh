@@ -12,7 +12,15 @@ venv/bin/pip install --quiet --no-index "$wheel"
     expect "it has man pages" "$SCRATCH/venv/*" "$(man --where gpucollect)"
 )
 
-venv/bin/pip install --quiet "${wheel}[dask]"
+expect "its module needs no other package" 21 "$(
+    venv/bin/gpucollect record -o bare-run -- programs/openacc 64 7 >/dev/null 2>&1
+    venv/bin/python -c 'import gpucollect; print(gpucollect.report("bare-run")["totals"]["launches"])'
+)"
+
+venv/bin/pip install --quiet --no-compile "${wheel}[arrow,dask]" pandas polars nbclient ipykernel
+mkdir python
+(cd python && as_new_user && ../venv/bin/python "$CHECKOUT/tests/install/python_module.py" "$CHECKOUT/examples" ../programs)
+
 venv/bin/gpucollect record -o dask-run -- programs/openacc 64 7 >/dev/null 2>&1
 venv/bin/gpucollect summarize dask-run -o alone.gpusummary
 venv/bin/python - <<'END'

@@ -1,7 +1,7 @@
 // What a row opens to: the full name, links to the timelines, and what details.rs wrote.
 
 import { data } from "./data.js";
-import { duration, element, instant } from "./elements.js";
+import { duration, element, grouped, instant } from "./elements.js";
 import { addressOf, instancesOf, selectionIn, slowestOf } from "./slices.js";
 
 /** @param {HTMLElement} source @param {HTMLElement} button */
@@ -22,7 +22,7 @@ function timelineLinks(topic, timeline) {
   const next = slices.includes(selected) ? slices[slices.indexOf(selected) + 1] : slices.find((it) => it.start > (selected ?? slices[0]).start);
   const link = (text, slice) => {
     if (!slice) return "";
-    const figures = slice.count === 1 ? `${duration(slice.total)} at ${instant(slice.start)}` : `from ${instant(slice.start)}`;
+    const figures = slice.count === 1 ? `${duration(slice.total)} at ${instant(slice.start)}` : `${grouped(slice.count)} merged, from ${instant(slice.start)}`;
     const href = `#${new URLSearchParams(addressOf(timeline, slice))}`;
     return element("span", {}, element("a", { href }, text), ` ${figures}`);
   };

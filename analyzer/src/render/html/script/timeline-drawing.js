@@ -96,7 +96,7 @@ export class TimelineDrawing {
       }
     }
     // What the filter finds must show however short it is.
-    const least = isFiltered() ? height / 2 : 4;
+    const least = isFiltered() ? 7 : 0;
     const columns = [...loads].sort(([a], [b]) => a.length - b.length).map(([fill, load]) => {
       const tall = (share) => Math.max(4 + Math.min(share, 1) * (height - 4), fill ? least : 0).toFixed(1);
       const column = (share, x) => (share ? `M${x} ${y + height}v-${tall(share + covered[x])}h1V${y + height}z` : "");

@@ -137,7 +137,11 @@ class Timeline {
       "Shift+ArrowRight": () => this.panTo(start + span / 4),
       ArrowLeft: () => this.stepTo(this.along(-1)),
       ArrowRight: () => this.stepTo(this.along(1)),
-      Escape: () => navigate({ event: "", span: "", ...this.zoomTo(start, span) }),
+      Escape: () => {
+        // The focus may be on a button that goes with the selection.
+        this.figure.focus({ preventScroll: true });
+        if (this.selection) navigate({ event: "", span: "", ...this.zoomTo(start, span) });
+      },
     };
     if (key in always || !this.selection?.operation) return always[key];
     if (key in this.targets) return () => this.stepTo(this.targets[key]);
