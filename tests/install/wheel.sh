@@ -17,7 +17,8 @@ expect "its module needs no other package" 21 "$(
     venv/bin/python -c 'import gpucollect; print(gpucollect.report("bare-run")["totals"]["launches"])'
 )"
 
-venv/bin/pip install --quiet --no-compile "${wheel}[arrow,dask]" pandas polars nbclient ipykernel
+venv/bin/pip install --quiet --no-compile "${wheel}[arrow,dask]" \
+    pyarrow==27.0.0 pandas==3.1.2 polars==2.2.0 nbclient==0.11.0 ipykernel==7.4.0
 mkdir python
 (cd python && as_new_user && ../venv/bin/python "$CHECKOUT/tests/install/python_module.py" "$CHECKOUT/examples" ../programs)
 

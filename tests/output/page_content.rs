@@ -152,10 +152,12 @@ fn a_row_has_its_callers_findings_and_source_lines() {
     succeed(gpucollect().args(["record", "--stacks", "-o"]).arg(&run).arg("--").arg(program));
     let sources = harness::repository().join("examples");
     let variants = ["a", "b"].map(|label| format!("{label}={}", run.display()));
-    for page in [
-        page(gpucollect().arg("report").arg(&run).arg("--sources").arg(&sources)),
-        page(gpucollect().arg("compare").args(variants).arg("--sources").arg(&sources)),
+    for (page, variant) in [
+        (page(gpucollect().arg("report").arg(&run).arg("--sources").arg(&sources)), ""),
+        (page(gpucollect().arg("compare").args(variants).arg("--sources").arg(&sources)), "b: "),
     ] {
+        let copies = details(&page, "conductance (host to device)");
+        assert!(copies.contains(&format!("{variant}<code>conductance</code> goes to")), "{copies}");
         let details = details(&page, "diffuse");
         let parts = [
             "diffuse &lt; main",

@@ -96,10 +96,10 @@ impl Options {
             })?;
         }
         self.output.repeat_warnings(comparison.warnings.iter().map(|warning| &warning.message));
-        self.output.write_with_details(
+        self.output.write_with_page(
             comparison,
             || view::compare::document(comparison),
-            |page| view::compare::describe(page, comparison, &self.sources.source_code()),
+            || view::compare::page(comparison, &self.sources.source_code()),
         )?;
         let Some(gate) = &comparison.gate else { return Ok(ExitCode::SUCCESS) };
         gate.main_reasons().iter().for_each(|reason| output::inform(reason));

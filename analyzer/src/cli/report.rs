@@ -40,10 +40,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut report = Report::from_summary(&summary);
     report.roofline = args.roofline.of_run(&summary)?;
     output::warn_of(&report.warnings);
-    args.output.write_with_details(
+    args.output.write_with_page(
         &report,
         || view::report::document(&name, &report),
-        |page| view::report::describe(page, &report, &args.sources.source_code()),
+        || view::report::page(&name, &report, &args.sources.source_code()),
     )?;
     Ok(ExitCode::SUCCESS)
 }

@@ -67,20 +67,14 @@ impl Output {
         })
     }
 
-    /// Likewise. Only for HTML, `describe` adds what the rows open to.
-    pub fn write_with_details(
+    /// Likewise, for a result whose `page` is too costly to lay out for the other formats.
+    pub fn write_with_page(
         &self,
         value: &impl Serialize,
         view: impl FnOnce() -> Document,
-        describe: impl FnOnce(&mut Document),
+        page: impl FnOnce() -> Document,
     ) -> Result<()> {
-        self.write(value, || {
-            let mut document = view();
-            if self.format() == Format::Html {
-                describe(&mut document);
-            }
-            document
-        })
+        self.write(value, || if self.format() == Format::Html { page() } else { view() })
     }
 
     /// Prints the result's own warnings, unless the reader sees them at once in the document.

@@ -7,7 +7,7 @@ use crate::analysis::source_code::SourceCode;
 use crate::render::{Block, Cell, Details, Document, Table, Topic};
 use crate::trace::Location;
 use crate::view::report::details::{
-    add_callers, add_fact, add_name, add_place, add_source_lines, site,
+    add_callers, add_fact, add_name, add_place, add_source_lines, is_about, site,
 };
 use crate::view::timeline::topics;
 
@@ -27,10 +27,13 @@ pub fn describe(page: &mut Document, comparison: &Comparison, source: &SourceCod
         page.describe(Topic::kernel(&row.label), details);
     }
     for variant in &comparison.variants {
-        let findings = || comparison.findings.iter().map(|found| &found.finding);
         for it in variant.transfer_sites.iter().take(super::time::MOST_SITES) {
             let (name, at) = (it.variable.as_deref(), &it.location);
-            page.describe(topics::transfer(it.kind, name, at), site(at, name, findings(), source));
+            let own = comparison.findings.iter().filter(|it| is_about(&it.finding, at, name));
+            page.describe(
+                topics::transfer(it.kind, name, at),
+                site(at, own.map(super::advice), source),
+            );
         }
     }
     for row in comparison.host_functions.iter().flatten() {

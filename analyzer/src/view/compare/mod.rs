@@ -10,10 +10,9 @@ mod routines;
 mod time;
 mod timelines;
 
-pub use details::describe;
-
 use crate::analysis::compare::gate::Outcome;
 use crate::analysis::compare::{Comparison, VariantFinding};
+use crate::analysis::source_code::SourceCode;
 use crate::render::{Advice, Document};
 use crate::units::{counted, share};
 
@@ -66,10 +65,17 @@ pub fn document(comparison: &Comparison) -> Document {
     document.html_only(|page| {
         time::transfer_sites(page, comparison);
         charts::distributions(page, comparison);
-        timelines::add(page, comparison);
     });
     document.csv_table(kernels::long_form(comparison));
     document
+}
+
+/// With the timelines, and with what the rows open to.
+pub fn page(comparison: &Comparison, source: &SourceCode) -> Document {
+    let mut page = document(comparison);
+    timelines::add(&mut page, comparison);
+    details::describe(&mut page, comparison, source);
+    page
 }
 
 fn matched(document: &mut Document, comparison: &Comparison) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::analysis::findings::Finding;
 use crate::analysis::report::{CallerRow, KernelRow, Report};
 use crate::analysis::source_code::SourceCode;
-use crate::render::{Block, Cell, Details, Document, Fact, Table, Topic};
+use crate::render::{Advice, Block, Cell, Details, Document, Fact, Table, Topic};
 use crate::summary::source_line;
 use crate::trace::Location;
 use crate::view::timeline::topics;
@@ -26,21 +26,22 @@ pub fn describe(page: &mut Document, report: &Report, source: &SourceCode) {
         details.name = (name != row.name).then(|| row.name.clone());
         page.describe(Topic::kernel(name), details);
     }
+    let site = |at: &Location, variable: Option<&str>| {
+        let own = report.findings.iter().filter(|it| is_about(it, at, variable));
+        site(at, own.map(super::advice), source)
+    };
     let calls = report.calls.iter().map(|it| (&it.location, it.name.as_deref()));
     let mpi = report.mpi.iter().flat_map(|mpi| &mpi.sites);
     for (at, name) in calls.chain(mpi.map(|it| (&it.location, Some(&*it.call.name)))) {
-        page.describe(topics::call(name, at), site(at, None, &report.findings, source));
+        page.describe(topics::call(name, at), site(at, None));
     }
     for row in &report.variables {
         let (name, at) = (row.name.as_deref(), &row.location);
-        page.describe(
-            topics::transfer(row.kind, name, at),
-            site(at, name, &report.findings, source),
-        );
+        page.describe(topics::transfer(row.kind, name, at), site(at, name));
     }
     for row in &report.allocations.sites {
         let (name, at) = (row.name.as_deref(), &row.location);
-        page.describe(topics::allocation(name, at), site(at, name, &report.findings, source));
+        page.describe(topics::allocation(name, at), site(at, name));
     }
     for row in report.host_functions.iter().flatten() {
         let mut details = Details::default();
@@ -75,24 +76,18 @@ fn kernel(row: &KernelRow, ranks: u64) -> Details {
     details
 }
 
-/// A call, a copy or an allocation, with the findings about its line and its variable.
-pub fn site<'a>(
-    at: &Location,
-    variable: Option<&str>,
-    findings: impl IntoIterator<Item = &'a Finding>,
-    source: &SourceCode,
-) -> Details {
-    let mut details = Details::default();
+/// Of a call, a copy or an allocation.
+pub fn site(at: &Location, advice: impl Iterator<Item = Advice>, source: &SourceCode) -> Details {
+    let mut details = Details { blocks: advice.map(Block::Advice).collect(), ..Details::default() };
     add_place(&mut details, "Source", at);
-    let is_own = |it: &&Finding| {
-        let is_here = (it.location.line, &it.location.file) == (at.line, &at.file);
-        let names_it = |name| it.variables.iter().any(|variable| variable == name);
-        is_here && variable.map_or(at.line.is_some(), names_it)
-    };
-    let own = findings.into_iter().filter(is_own);
-    details.blocks.extend(own.map(|finding| Block::Advice(super::advice(finding))));
     add_source_lines(&mut details, at, source);
     details
+}
+
+pub fn is_about(finding: &Finding, at: &Location, variable: Option<&str>) -> bool {
+    let names_it = |name| finding.variables.iter().any(|variable| variable == name);
+    (finding.location.line, &finding.location.file) == (at.line, &at.file)
+        && variable.map_or(at.line.is_some(), names_it)
 }
 
 pub fn add_name(details: &mut Details, label: &str, name: &str) {

@@ -13,11 +13,11 @@ mod overview;
 mod ranks;
 mod timeline;
 
-pub use details::describe;
 pub(super) use kernels::granted;
 
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
+use crate::analysis::source_code::SourceCode;
 use crate::render::{Advice, Cell, Column, Document, Table};
 use crate::summary::source_line;
 use crate::trace::Location;
@@ -26,6 +26,17 @@ use crate::units;
 const FINDINGS_SHOWN: usize = 5;
 
 pub fn document(name: &str, report: &Report) -> Document {
+    lay_out(name, report, |_| {})
+}
+
+/// With the timeline, and with what the rows open to.
+pub fn page(name: &str, report: &Report, source: &SourceCode) -> Document {
+    let mut page = lay_out(name, report, |page| timeline::add(page, report));
+    details::describe(&mut page, report, source);
+    page
+}
+
+fn lay_out(name: &str, report: &Report, add_timeline: impl FnOnce(&mut Document)) -> Document {
     let mut document = Document::new(format!("Report of {name}"));
     overview::add(&mut document, report);
     add_findings(&mut document, &report.findings);
@@ -36,7 +47,7 @@ pub fn document(name: &str, report: &Report) -> Document {
     super::roofline::section(&mut document, report.roofline.as_ref());
     data::add(&mut document, report);
     devices::add(&mut document, report);
-    document.html_only(|page| timeline::add(page, report));
+    add_timeline(&mut document);
     host::add(&mut document, report);
     document
 }

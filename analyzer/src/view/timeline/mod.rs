@@ -14,13 +14,21 @@ use crate::units::counted;
 
 /// Deeper slices share the last row of their lane.
 const MOST_ROWS: usize = 4;
-/// For a whole page, which is then two full processes and their outliers. A slice takes up to 15 bytes.
+/// For a whole page, which is then two full processes and their outliers. A slice takes up to 18 bytes.
 const MOST_SLICES: u64 = 220_000;
+/// An operation's rows and details take as much of the page as so many slices.
+const SLICES_FOR_AN_OPERATION: u64 = 10;
+const FEWEST_SLICES: u64 = 60_000;
 
 /// How many slices each process may have on a page with these runs.
 pub fn room_among<'a>(runs: impl IntoIterator<Item = &'a Timelines>) -> u64 {
-    let processes = runs.into_iter().flat_map(|run| &run.drawn);
-    fair_share(&Vec::from_iter(processes.map(|it| it.timeline.slice_count())), MOST_SLICES)
+    let (mut needs, mut room) = (Vec::new(), MOST_SLICES);
+    for run in runs {
+        needs.extend(run.drawn.iter().map(|it| it.timeline.slice_count()));
+        let operations = run.drawn.iter().map(|it| it.timeline.operations.len() as u64).max();
+        room = room.saturating_sub(SLICES_FOR_AN_OPERATION * operations.unwrap_or(0));
+    }
+    fair_share(&needs, room.max(FEWEST_SLICES))
 }
 
 /// `None` where the source does not say when things happened. `kernel` gives the name and the

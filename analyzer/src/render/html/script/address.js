@@ -67,8 +67,10 @@ export function navigate(changes, gesture) {
 /** @param {string} id */
 function reveal(id) {
   const target = document.getElementById(id);
-  target?.scrollIntoView();
-  (target?.matches("tr") ? target.querySelector("button") : target)?.focus({ preventScroll: true });
+  if (!target) return;
+  // `scrollIntoView` would also scroll a notebook around the page.
+  scrollBy(0, target.getBoundingClientRect().top - parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop));
+  (target.matches("tr") ? target.querySelector("button") : target)?.focus({ preventScroll: true });
 }
 
 /** Changes the view, and scrolls to the element that `to` names.
