@@ -3,6 +3,7 @@
 mod file;
 mod overwrite;
 mod progress;
+mod sources;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use crate::trace::Warning;
 pub use file::{STANDARD_OUTPUT, check_writable, write_file};
 pub use overwrite::{Content, refuse_if_in_run};
 pub use progress::show_progress;
+pub use sources::SourcesArgs;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -63,6 +65,16 @@ impl Output {
             };
             Ok(to.write_all(text.as_bytes())?)
         })
+    }
+
+    /// Likewise, for a result whose `page` is too costly to lay out for the other formats.
+    pub fn write_with_page(
+        &self,
+        value: &impl Serialize,
+        view: impl FnOnce() -> Document,
+        page: impl FnOnce() -> Document,
+    ) -> Result<()> {
+        self.write(value, || if self.format() == Format::Html { page() } else { view() })
     }
 
     /// Prints the result's own warnings, unless the reader sees them at once in the document.

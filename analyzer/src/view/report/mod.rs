@@ -2,6 +2,7 @@
 
 mod caveats;
 mod data;
+pub(super) mod details;
 mod devices;
 mod functions;
 mod host;
@@ -10,11 +11,13 @@ mod kernels;
 mod mpi;
 mod overview;
 mod ranks;
+mod timeline;
 
 pub(super) use kernels::granted;
 
 use crate::analysis::findings::Finding;
 use crate::analysis::report::Report;
+use crate::analysis::source_code::SourceCode;
 use crate::render::{Advice, Cell, Column, Document, Table};
 use crate::summary::source_line;
 use crate::trace::Location;
@@ -23,6 +26,17 @@ use crate::units;
 const FINDINGS_SHOWN: usize = 5;
 
 pub fn document(name: &str, report: &Report) -> Document {
+    lay_out(name, report, |_| {})
+}
+
+/// With the timeline, and with what the rows open to.
+pub fn page(name: &str, report: &Report, source: &SourceCode) -> Document {
+    let mut page = lay_out(name, report, |page| timeline::add(page, report));
+    details::describe(&mut page, report, source);
+    page
+}
+
+fn lay_out(name: &str, report: &Report, add_timeline: impl FnOnce(&mut Document)) -> Document {
     let mut document = Document::new(format!("Report of {name}"));
     overview::add(&mut document, report);
     add_findings(&mut document, &report.findings);
@@ -33,9 +47,7 @@ pub fn document(name: &str, report: &Report) -> Document {
     super::roofline::section(&mut document, report.roofline.as_ref());
     data::add(&mut document, report);
     devices::add(&mut document, report);
-    if let Some(timeline) = super::timeline::chart("Timeline", &report.timelines) {
-        document.chart(timeline);
-    }
+    add_timeline(&mut document);
     host::add(&mut document, report);
     document
 }
