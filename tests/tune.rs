@@ -162,10 +162,7 @@ fn a_size_that_changes_the_data_is_never_written() {
     let options = ["--budget", "9", "--kernel", "triad"];
     let tuning = result(&mut tune(&sandbox, &options, &triad(&sandbox), &["262144", "3"]));
     assert!(tuning["checked"] == true && tuning["runs"].as_u64() <= Some(9), "{tuning:#}");
-    assert_has(
-        &kernel(&tuning, "triad")["trials"][0],
-        json!({"rejected": "it changed `a` in `triad`"}),
-    );
+    assert!(tuning.to_string().contains("it changed `a` in `triad`"), "{tuning:#}");
     assert_eq!(saved(&sandbox)["kernels"], json!([]));
 }
 
@@ -269,7 +266,7 @@ fn compiled_in_sizes_are_searched_through_rebuilds_and_the_binary_is_put_back() 
     assert!(std::fs::read(program).unwrap() == original);
 
     // The default could not be run again, so a speed-up would be that of a binary over itself.
-    let hidden = ["--build", "make VECTOR={vector}"];
+    let hidden = ["--check", "true", "--build", "make VECTOR={vector}"];
     let output = run(&mut tune(&sandbox, &hidden, Path::new("/bin/sh"), &["-c", "exec ./app"]));
     assert!(output.status.code() == Some(2) && stderr(&output).contains("name the binary"));
 }

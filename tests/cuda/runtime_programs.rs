@@ -42,7 +42,10 @@ fn the_jacobi_example_has_three_kernels_a_step() {
     // The stand-in moves data and runs no kernel.
     assert_has(&verify([&jacobi, &jacobi]), json!({"agree": true, "compared": {"launches": 0}}));
     let reference = reference_jacobi(&machine.sandbox, ["130", "7"]);
-    assert_has(&verify([&reference, &jacobi]), json!({"agree": false, "findings": [{"kind": "wrong_copy"}]}));
+    assert_has(
+        &verify([&reference, &jacobi]),
+        json!({"agree": false, "findings": [{"kind": "wrong_copy"}]}),
+    );
 }
 
 /// The real static runtime, first with no driver, then with the real driver and no device.

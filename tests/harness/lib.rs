@@ -202,7 +202,9 @@ pub fn tagged_line(source: &str, tag: &str) -> usize {
 /// What `verify` says of two commands, which keep the variables that they set.
 pub fn verify(commands: [&Command; 2]) -> Value {
     let variant = |(label, command): (&str, &Command)| {
-        let settings = command.get_envs().filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display())));
+        let settings = command
+            .get_envs()
+            .filter_map(|(name, value)| Some(format!("{}={}", name.display(), value?.display())));
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = settings.chain(words.map(|word| word.display().to_string()));
         format!("{label}=exec env '{}'", Vec::from_iter(words).join("' '"))
@@ -216,7 +218,8 @@ pub fn verify(commands: [&Command; 2]) -> Value {
 
 /// The Jacobi example on LLVM's host device.
 pub fn reference_jacobi(sandbox: &Sandbox, arguments: [&str; 2]) -> Command {
-    let program = sandbox.compile(compiler::LLVM_OFFLOAD, "examples/jacobi/openmp.c", "reference", &[]);
+    let program =
+        sandbox.compile(compiler::LLVM_OFFLOAD, "examples/jacobi/openmp.c", "reference", &[]);
     let mut command = Command::new(program);
     command.args(arguments);
     command

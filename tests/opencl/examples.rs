@@ -35,7 +35,7 @@ fn check(model: &str, on_runtime: fn(PathBuf) -> Command) {
     }
     let mut port = on_runtime(sandbox.path(&format!("build/jacobi-{model}")));
     port.args(["128", "5"]);
-    for (steps, agree) in [("5", true), ("4", model == "opencl")] {
+    for (steps, agree) in [("5", true), ("4", false)] {
         let result = harness::verify([&harness::reference_jacobi(&sandbox, ["128", steps]), &port]);
         assert_eq!(result["agree"], agree, "{result:#}");
     }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use gpucollect_digest::log::{Buffer, Ending, Moment};
 
 use super::log::{Step, array_at, skip};
-use super::memory::Memory;
+use super::memory::{IS_READING_DEVICE, Memory};
 use crate::local::per_thread;
 
 per_thread! {
@@ -16,6 +16,9 @@ per_thread! {
 /// The data is on the host now.
 #[cold]
 pub fn arrived(address: usize, bytes: usize, name: Option<String>, on_device: bool) {
+    if IS_READING_DEVICE.get() {
+        return;
+    }
     let array = array_at(address, bytes as u64);
     let buffer = Buffer { array, bytes: bytes as u64, name, ..Buffer::default() };
     if let Some(step) = (bytes > 0).then(|| Step::begin(None, vec![buffer])).flatten() {
@@ -26,7 +29,9 @@ pub fn arrived(address: usize, bytes: usize, name: Option<String>, on_device: bo
 
 #[cold]
 pub fn enqueued(queue: usize, address: usize, bytes: usize) {
-    UNDER_WAY.here().borrow_mut().push((queue, address, bytes));
+    if !IS_READING_DEVICE.get() {
+        UNDER_WAY.here().borrow_mut().push((queue, address, bytes));
+    }
 }
 
 /// This thread has waited for one queue, or else for all.

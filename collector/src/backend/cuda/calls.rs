@@ -115,6 +115,7 @@ impl TracedFunction {
                 copies::arrived(word(0), word(2), None, true)
             }
             (Purpose::Copy(CopyShape::ToHost), _) => copies::enqueued(word(3), word(0), word(2)),
+            (_, "cuMemcpy" | "cuMemcpyAsync") => verify::skip("CUDA copies that name no direction"),
             (_, "cuStreamSynchronize") => copies::waited_for(Some(word(0))),
             (_, "cuCtxSynchronize") => copies::waited_for(None),
             (Purpose::Other(CallKind::Wait), _) => copies::lose_track(),

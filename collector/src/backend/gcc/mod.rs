@@ -1,5 +1,6 @@
 //! What GCC's OpenMP and OpenACC share: libgomp, and the offload images registered with it.
 
+mod device_memory;
 pub mod images;
 pub mod verified;
 

@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
-use std::rc::Rc;
 
 use gpucollect_digest::log::Ending;
 use gpucollect_format::definition::SiteId;
 
+use super::device_memory;
 use crate::backend::interpose::{self, Binding, Frame};
 use crate::guard::shielded;
 use crate::local::per_thread;
 use crate::verify;
-use crate::verify::directives::{self, Device, Item, Launch};
+use crate::verify::directives::{self, Item, Launch};
 
 /// Of `gomp_map_kind`.
 const TO: u8 = 1;
@@ -35,14 +35,16 @@ pub type List = [usize; 4];
 struct Thread {
     /// The items of the `data` constructs that it is in.
     scopes: Vec<Vec<Item>>,
-    /// OpenACC's entry points are variadic, so its profiling interface tells of their ends.
+    /// The OpenACC construct that it is in: its entry point, and its kernel.
+    next: usize,
     computing: Option<(&'static Binding, Launch)>,
+    has_offloaded: bool,
     /// What the OpenACC construct that it is in copies to the host.
     copying: Option<(&'static Binding, Vec<Item>)>,
 }
 
 per_thread! {
-    static THREAD: RefCell<Thread> = const { RefCell::new(Thread { scopes: Vec::new(), computing: None, copying: None }) };
+    static THREAD: RefCell<Thread> = const { RefCell::new(Thread { scopes: Vec::new(), next: 0, computing: None, has_offloaded: false, copying: None }) };
 }
 
 /// # Safety
@@ -78,93 +80,41 @@ unsafe fn items([count, addresses, sizes, kinds]: List) -> Vec<Item> {
     (0..count).filter_map(item).collect()
 }
 
-/// OpenACC's routines also reach what OpenMP has mapped on the same device.
-struct Accelerator {
-    find: unsafe extern "C" fn(usize) -> usize,
-    read: unsafe extern "C" fn(usize, usize, usize),
-    write: unsafe extern "C" fn(usize, usize, usize),
-}
-
-impl Accelerator {
-    fn new(binding: &Binding) -> Option<Rc<dyn Device>> {
-        type Copy = unsafe extern "C" fn(usize, usize, usize);
-        // SAFETY: each function is given the type that the standard declares it with.
-        unsafe {
-            let copy = |name| Some(transmute::<usize, Copy>(binding.sibling(name)?));
-            let find = transmute::<usize, unsafe extern "C" fn(usize) -> usize>(
-                binding.sibling(c"acc_deviceptr")?,
-            );
-            Some(Rc::new(Self {
-                find,
-                read: copy(c"acc_memcpy_from_device")?,
-                write: copy(c"acc_memcpy_to_device")?,
-            }))
-        }
-    }
-}
-
-impl Device for Accelerator {
-    fn find(&self, host_address: usize) -> Option<usize> {
-        // SAFETY: it only looks the address up.
-        Some(unsafe { (self.find)(host_address) }).filter(|&address| address != 0)
-    }
-
-    fn read(&self, address: usize, into: &mut [u8]) -> bool {
-        // SAFETY: the slice has that length, and the device's range is mapped.
-        unsafe { (self.read)(into.as_mut_ptr() as usize, address, into.len()) };
-        true
-    }
-
-    fn write(&self, address: usize, from: &[u8]) {
-        // SAFETY: as above.
-        unsafe { (self.write)(address, from.as_ptr() as usize, from.len()) };
-    }
-
-    fn is_cpu(&self) -> bool {
-        false
-    }
-}
-
+/// `device` is the number that OpenMP's construct names, unless it runs on the host.
+///
 /// # Safety
 /// `list` is that of the call which `binding` is for.
 #[cold]
-pub unsafe fn begin_launch(
+pub unsafe fn begin_target(
     binding: &Binding,
     site: SiteId,
     list: List,
-    may_offload: bool,
+    device: Option<c_int>,
 ) -> Launch {
+    let device = device.and_then(|device| device_memory::of_openmp(binding, device));
     // SAFETY: the caller's promise.
-    Launch::begin(
-        site,
-        &unsafe { items(list) },
-        may_offload.then(|| Accelerator::new(binding)).flatten(),
-    )
+    Launch::begin(site, &unsafe { items(list) }, device)
 }
 
+/// The call has to go through `followed_by_reading`.
+///
 /// # Safety
-/// As for `begin_launch`.
+/// As for `begin_target`.
 #[cold]
 pub unsafe fn begin_compute(binding: &'static Binding, site: SiteId, list: List) {
-    if is_on_device(binding) {
-        wait_for_all(binding);
-    }
+    wait_for_device(binding);
     // SAFETY: the caller's promise.
-    let launch = unsafe { begin_launch(binding, site, list, true) };
+    let launch = Launch::begin(site, &unsafe { items(list) }, device_memory::of_openacc(binding));
     THREAD.here().borrow_mut().computing = Some((binding, launch));
 }
 
 #[cold]
-pub fn end_compute(on_device: bool) {
-    let Some((binding, launch)) = THREAD.here().borrow_mut().computing.take() else { return };
-    if on_device {
-        wait_for_all(binding);
-    }
-    launch.end(Ending { on_device, is_late: false });
+pub fn computed(on_device: bool) {
+    THREAD.here().borrow_mut().has_offloaded = on_device;
 }
 
 /// # Safety
-/// As for `begin_launch`.
+/// As for `begin_compute`.
 #[cold]
 pub unsafe fn begin_data(binding: &'static Binding, list: List) {
     // SAFETY: the caller's promise.
@@ -172,25 +122,56 @@ pub unsafe fn begin_data(binding: &'static Binding, list: List) {
     THREAD.here().borrow_mut().copying = Some((binding, items));
 }
 
+/// Gives what to call in place of `next`, an entry point of OpenACC. We cannot read in a profiling
+/// callback, as libgomp then holds a lock that its routines take.
 #[cold]
-pub fn end_data() {
-    let copying = THREAD.here().borrow_mut().copying.take();
+pub fn followed_by_reading(next: usize) -> usize {
+    // The entry points are variadic. So many words leave room for eighteen queues to wait for.
+    macro_rules! wrapper {
+        ($first:ident $($word:ident)*) => {
+            unsafe extern "C-unwind" fn wrapper($first: usize, $($word: usize),*) {
+                type Entry = unsafe extern "C-unwind" fn(usize, ...);
+                let next = THREAD.here().borrow().next;
+                // SAFETY: it is the function that was called, which ignores the words beyond its own.
+                unsafe { transmute::<usize, Entry>(next)($first, $($word),*) };
+                shielded(end_construct);
+            }
+        };
+    }
+    wrapper!(a b c d e f g h i j k l m n o p q r s t u v w x y z aa bb cc dd ee ff);
+    THREAD.here().borrow_mut().next = next;
+    wrapper as *const () as usize
+}
+
+fn end_construct() {
+    let (computing, copying, on_device) = {
+        let here = THREAD.here();
+        let mut thread = here.borrow_mut();
+        (thread.computing.take(), thread.copying.take(), std::mem::take(&mut thread.has_offloaded))
+    };
+    if let Some((binding, launch)) = computing {
+        wait_for_device(binding);
+        launch.end(Ending { on_device, is_late: false });
+    }
     copying.inspect(|(binding, items)| arrived(binding, items));
 }
 
-fn is_on_device(binding: &Binding) -> bool {
+/// Says whether the model that `binding` belongs to has one.
+fn wait_for_device(binding: &Binding) -> bool {
     const HOST: c_int = 2;
+    // SAFETY: the routines take nothing.
+    let ask = |name| super::query(binding, name).map_or(0, |ask| unsafe { ask() });
+    if binding.name().to_bytes().starts_with(b"GOMP_") {
+        return ask(c"omp_get_default_device") < ask(c"omp_get_num_devices");
+    }
     // A look-up brings the device up, which the other routines do not.
-    Accelerator::new(binding).inspect(|device| _ = device.find(0));
-    // SAFETY: the routine takes nothing.
-    super::query(binding, c"acc_get_device_type").is_some_and(|ask| unsafe { ask() } > HOST)
-}
-
-fn wait_for_all(binding: &Binding) {
-    if let Some(wait) = binding.sibling(c"acc_wait_all") {
+    device_memory::of_openacc(binding).inspect(|device| _ = device.find(0));
+    let has_device = ask(c"acc_get_device_type") > HOST;
+    if let Some(wait) = binding.sibling(c"acc_wait_all").filter(|_| has_device) {
         // SAFETY: that is the function's signature.
         unsafe { transmute::<usize, unsafe extern "C" fn()>(wait)() };
     }
+    has_device
 }
 
 interpose!(before_end: GOMP_target_end_data, GOACC_data_end);
@@ -214,7 +195,7 @@ unsafe fn before_end(binding: &'static Binding, _: Frame) -> usize {
 /// For a data construct that is about to run. Gives what to pass to `arrived` afterwards.
 ///
 /// # Safety
-/// As for `begin_launch`; OpenMP's `flags` follow the list.
+/// As for `begin_target`; OpenMP's `flags` follow the list.
 #[cold]
 pub unsafe fn data(name: &CStr, list: List, flags: usize) -> Vec<Item> {
     const EXIT_DATA: usize = 2;
@@ -240,10 +221,6 @@ pub unsafe fn data(name: &CStr, list: List, flags: usize) -> Vec<Item> {
 #[cold]
 pub fn arrived(binding: &Binding, items: &[Item]) {
     if items.iter().any(|item| item.from) {
-        let on_device = is_on_device(binding);
-        if on_device {
-            wait_for_all(binding);
-        }
-        directives::arrived(items, on_device);
+        directives::arrived(items, wait_for_device(binding));
     }
 }

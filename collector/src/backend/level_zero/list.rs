@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use gpucollect_format::vocabulary::TransferKind;
+
 use super::api::*;
 use super::device::Device;
 use super::snapshot::Snapshot;
@@ -95,6 +97,10 @@ impl List {
 
     pub fn backlog(&self) -> usize {
         self.pending.len()
+    }
+
+    pub fn has_pending_download(&self) -> bool {
+        self.pending.iter().any(|pending| matches!(pending.command.work, DeviceOp::Transfer(it) if it.kind == Some(TransferKind::DeviceToHost)))
     }
 
     pub fn has_room(&mut self, around: &mut ListContext) -> bool {

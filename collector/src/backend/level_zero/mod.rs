@@ -17,6 +17,7 @@ mod timer;
 mod timestamp_events;
 mod tracer;
 mod tracker;
+mod verified;
 mod work;
 
 use std::ffi::c_void;

@@ -81,7 +81,9 @@ pub fn attach(loader: &Library, wrapper_of: WrapperOf) -> Result<(), &'static st
         reports_allocations: true,
     });
     DRIVER_OWNER.store(std::process::id(), Relaxed);
-    lifecycle::on_tick(|| outside_calls(Tracker::collect));
+    if !crate::verify::is_on() {
+        lifecycle::on_tick(|| outside_calls(Tracker::collect));
+    }
     lifecycle::at_exit(abandon);
     Ok(())
 }
@@ -159,7 +161,12 @@ pub unsafe fn epilogue(
     unsafe {
         if !(*slot).is_null() {
             let state = Box::from_raw((*slot).cast::<CallState>());
-            with_tracker(|tracker| hooks::after(tracker, function, arguments, status, &state));
+            with_tracker(|tracker| {
+                hooks::after(tracker, function, arguments, status, &state);
+                if crate::verify::is_on() {
+                    super::verified::wait_for_downloads(tracker);
+                }
+            });
         }
     }
 }

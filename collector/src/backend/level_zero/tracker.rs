@@ -231,6 +231,10 @@ impl Tracker {
         executed
     }
 
+    pub fn has_pending_download(&self) -> bool {
+        self.lists.values().any(List::has_pending_download)
+    }
+
     pub fn cancel(&mut self, correlation: u64) {
         self.each_busy_list(|list, around| list.cancel(correlation, around));
     }

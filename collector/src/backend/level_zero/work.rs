@@ -60,20 +60,8 @@ impl DeviceOp {
             Self::Launch(launch) => emit!(Launch, launch),
             Self::Transfer(transfer) => {
                 emit!(Transfer, transfer);
-                if let Transfer {
-                    kind: Some(TransferKind::DeviceToHost),
-                    destination_address: Some(address),
-                    bytes: Some(bytes),
-                    ..
-                } = transfer
-                    && verify::is_on()
-                {
-                    match span {
-                        Some(_) => {
-                            verify::copies::arrived(address as usize, bytes as usize, None, true)
-                        }
-                        None => verify::copies::skip_asynchronous(),
-                    }
+                if verify::is_on() {
+                    super::verified::transferred(&transfer, span.is_some());
                 }
             }
         }

@@ -67,6 +67,9 @@ unsafe fn before_compute(binding: &'static Binding, frame: Frame) -> usize {
                 compiled.site,
                 [2, 3, 4, 5].map(|at| frame.argument(at)),
             );
+            return gcc::verified::followed_by_reading(before_tagged(
+                next, region, *compiled, frame,
+            ));
         }
         if frame.argument(FIRST_TAG) as u32 != 0 || region.setting.is_some() {
             return before_tagged(next, region, *compiled, frame);
@@ -149,6 +152,7 @@ unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
             unsafe {
                 gcc::verified::begin_data(binding, [1, 2, 3, 4].map(|at| frame.argument(at)))
             };
+            return gcc::verified::followed_by_reading(binding.next());
         }
     }
     binding.next()

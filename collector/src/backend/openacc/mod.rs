@@ -71,7 +71,7 @@ unsafe extern "C" fn on_event<const IS_CRAY: bool>(
             Some(COMPUTE_END) => {
                 compute::end(info);
                 if verify::is_on() {
-                    verified::end_compute(info.device_type() != Some(abi::HOST));
+                    verified::computed(info.device_type() != Some(abi::HOST));
                 }
             }
             Some(event) => on_rarer_event(event, info),
@@ -103,10 +103,7 @@ fn on_rarer_event(event: i32, info: &Info) {
             }
             data::begin_construct(info);
         }
-        ENTER_DATA_END | EXIT_DATA_END | UPDATE_END => {
-            data::end_construct(info, event);
-            verify::is_on().then(verified::end_data);
-        }
+        ENTER_DATA_END | EXIT_DATA_END | UPDATE_END => data::end_construct(info, event),
         _ => {}
     }
 }

@@ -83,7 +83,14 @@ unsafe extern "C-unwind" fn target(
         // SAFETY: that is this call's list.
         shielded(|| {
             (
-                unsafe { gcc::verified::begin_launch(binding, region.site, list, on_device) },
+                unsafe {
+                    gcc::verified::begin_target(
+                        binding,
+                        region.site,
+                        list,
+                        on_device.then_some(device),
+                    )
+                },
                 on_device,
             )
         })
