@@ -19,6 +19,7 @@ mod drain;
 mod elf;
 mod environment;
 mod flag;
+mod footprint;
 mod guard;
 mod heap;
 mod identity;

@@ -250,3 +250,7 @@ pub fn assert_has(actual: &Value, expected: Value) {
     }
     assert!(has(actual, &expected), "expected {expected}\nin {actual:#}");
 }
+
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}

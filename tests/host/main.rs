@@ -31,10 +31,6 @@ fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
     row(&report["host_functions"], "name", name)
 }
 
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
-}
-
 fn exported(run: &Path, format: &str) -> String {
     stdout(&succeed(gpucollect().args(["export", "--to", format, "-o", "-"]).arg(run)))
 }

@@ -43,10 +43,6 @@ fn calls(report: &Value) -> Vec<String> {
 const RING: [&str; 6] =
     ["Allreduce 20 160", "Finalize 2 0", "Init 2 0", "Irecv 20 0", "Send 20 16000", "Wait 20 0"];
 
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
-}
-
 fn has_finding(report: &Value, kind: &str) -> bool {
     report["findings"].as_array().unwrap().iter().any(|finding| finding["kind"] == kind)
 }

@@ -10,7 +10,7 @@ mod roofline;
 
 use std::process::Command;
 
-use harness::{Sandbox, Value, gpucollect, json_of, run, stderr, stdout, succeed};
+use harness::{Sandbox, Value, gpucollect, json_of, number, run, stderr, stdout, succeed};
 
 /// A folder of small inputs that commands name by relative paths.
 #[derive(Default)]
@@ -52,10 +52,6 @@ impl Desk {
         assert_eq!(output.status.code(), Some(2), "{line}: {message}");
         assert!(message.contains(cause) && message.lines().count() == 1, "{line}: {message}");
     }
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
 }
 
 /// `tolerance` is relative.

@@ -1,5 +1,6 @@
 //! From summaries to the plain values that commands print.
 
+pub mod bandwidth;
 pub mod compare;
 pub mod divergence;
 pub mod findings;

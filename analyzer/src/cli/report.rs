@@ -38,7 +38,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     runs.iter().try_for_each(|run| output::refuse_if_in_run(run, &[args.output.path()]))?;
     let summary = request.latest(&runs, &name)?;
     let mut report = Report::from_summary(&summary);
-    report.roofline = args.roofline.of_run(&summary)?;
+    args.roofline.add_to(&mut report, &summary)?;
     output::warn_of(&report.warnings);
     args.output.write_with_page(
         &report,

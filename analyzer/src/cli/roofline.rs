@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use crate::analysis::roofline::{self, Roofline, Statement, VariantRoofline};
+use crate::analysis::bandwidth;
+use crate::analysis::report::Report;
+use crate::analysis::roofline::{self, Statement, VariantRoofline};
 use crate::hardware::gpus::Gpus;
 use crate::summary::Summary;
 
@@ -53,8 +55,16 @@ pub struct RooflineArgs {
 }
 
 impl RooflineArgs {
-    pub fn of_run(&self, summary: &Summary) -> Result<Option<Roofline>> {
-        Ok(self.of_variants(&[("", summary)])?.pop().map(|variant| variant.roofline))
+    /// Its roofline and its kernels' bandwidths.
+    pub fn add_to(&self, report: &mut Report, summary: &Summary) -> Result<()> {
+        report.roofline = self.of_variants(&[("", summary)])?.pop().map(|variant| variant.roofline);
+        let gpus = self.tables.read_for(&[summary])?;
+        let chosen =
+            self.gpu.last().map(|name| gpus.named(name.trim_start_matches('='))).transpose()?;
+        for row in &mut report.kernels {
+            row.bandwidth_estimate = bandwidth::estimate(row, summary, &gpus, chosen);
+        }
+        Ok(())
     }
 
     /// For the variants that have FLOPs and bytes.

@@ -160,6 +160,7 @@ impl Summary {
             allocations: any(|seen| seen.allocations),
             mpi: any(|seen| seen.mpi),
             host: any(|seen| seen.host),
+            collector: any(|seen| seen.collector),
         }
     }
 

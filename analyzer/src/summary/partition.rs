@@ -26,12 +26,14 @@ pub enum Activity {
     OtherCalls,
     /// Reading, writing and sleeping in the program's own code. Samples take it out of host code.
     Io,
+    /// Our own recording, as estimated from the number of events.
+    Collector,
     /// None of the above.
     HostCode,
 }
 
 impl Activity {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Kernels,
         Self::Transfers,
         Self::Allocations,
@@ -42,6 +44,7 @@ impl Activity {
         Self::LaunchCalls,
         Self::OtherCalls,
         Self::Io,
+        Self::Collector,
         Self::HostCode,
     ];
 
@@ -50,6 +53,7 @@ impl Activity {
         match self {
             Self::Mpi => observed.mpi,
             Self::Io => observed.host,
+            Self::Collector => observed.collector,
             _ => true,
         }
     }
@@ -67,6 +71,7 @@ impl Activity {
             Self::LaunchCalls => "launch_calls_ns",
             Self::OtherCalls => "other_calls_ns",
             Self::Io => "io_ns",
+            Self::Collector => "collector_ns",
             Self::HostCode => "host_code_ns",
         }
     }
@@ -84,6 +89,7 @@ impl Activity {
             Self::LaunchCalls => "launch calls",
             Self::OtherCalls => "other runtime calls",
             Self::Io => "I/O and sleep",
+            Self::Collector => "the collector (estimated)",
             Self::HostCode => "host code",
         }
     }

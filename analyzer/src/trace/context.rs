@@ -20,6 +20,8 @@ pub struct KernelContext {
     pub operators: BTreeSet<String>,
     /// The arrays that it maps.
     pub variables: BTreeSet<String>,
+    /// Their bytes together at a first launch: the least and the most of any process.
+    pub array_bytes: Option<(u64, u64)>,
 }
 
 impl KernelContext {
@@ -27,7 +29,13 @@ impl KernelContext {
         *self == Self::default()
     }
 
+    pub fn add_array_bytes(&mut self, more: Option<(u64, u64)>) {
+        let both = self.array_bytes.into_iter().chain(more);
+        self.array_bytes = both.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)));
+    }
+
     pub fn extend(&mut self, other: Self) {
+        self.add_array_bytes(other.array_bytes);
         self.launched_from = self.launched_from.take().into_iter().chain(other.launched_from).min();
         for (own, more) in
             [(&mut self.operators, other.operators), (&mut self.variables, other.variables)]

@@ -101,6 +101,9 @@ pub struct Observed {
     /// Its threads were sampled.
     #[serde(default)]
     pub host: bool,
+    /// We know what its events cost to record.
+    #[serde(default)]
+    pub collector: bool,
 }
 
 /// Names a device within one process. The source picks the numbers.

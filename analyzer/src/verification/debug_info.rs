@@ -20,6 +20,9 @@ type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Unit<'a> = gimli::UnitRef<'a, Reader<'a>>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
+/// The line of a variable or member, and what it holds or points to.
+type Declaration = (Option<u64>, Option<Layout>);
+
 const MOST_FIELDS: usize = 4096;
 const DEEPEST_TYPE: u32 = 32;
 /// In Fortran, the variable's own item follows its data and at most a descriptor and a pointer.
@@ -27,8 +30,8 @@ const MOST_ITEMS_BETWEEN: u64 = 3;
 
 #[derive(Default)]
 struct Module {
-    /// By name: each line that declares such a variable or member, with what it holds or points to.
-    declared: HashMap<String, Vec<(Option<u64>, Option<Layout>)>>,
+    /// By name.
+    declared: HashMap<String, Vec<Declaration>>,
     /// By an outlined function's address and an item's place in its block.
     items: BTreeMap<(u64, u64), Item>,
 }

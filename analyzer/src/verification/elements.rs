@@ -169,7 +169,7 @@ impl Chunks<'_> {
         let is_address = |value: &f64| (2f64.powi(46)..2f64.powi(48)).contains(value);
         word + 8 <= self.bytes[0].len() && self.values((word, number)).iter().all(is_address)
             || is_rounding(Float::Double, word, 1e-30..1e30)
-            || at % 4 == 0 && is_rounding(Float::Single, at, 1e-9..1e6)
+            || at.is_multiple_of(4) && is_rounding(Float::Single, at, 1e-9..1e6)
     }
 
     /// A reduction that leaves a sum for each group may share the terms out in any way.

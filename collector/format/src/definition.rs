@@ -98,6 +98,7 @@ definitions! {
     Nodes(Vec<Node>) = 24,
     Samples(Samples) = 25,
     Shape(Shape) = 26,
+Footprint(Footprint) = 27,
 }
 
 fn encode(tag: u8, payload: &impl Serialize, output: &mut Vec<u8>) {
@@ -355,6 +356,13 @@ pub enum ThreadState {
     InKernel,
     /// Asleep, or reading or writing. Only the first thread has such samples.
     Blocked,
+}
+
+/// How large the arrays of a kernel's first launch are, together. OpenCL has one for each kernel object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub site: SiteId,
+    pub bytes: u64,
 }
 
 /// The names of the arrays that a kernel maps or takes.

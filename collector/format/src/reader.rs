@@ -44,6 +44,7 @@ pub enum Block<'a> {
 pub struct Reader<R> {
     source: R,
     pub trace_id: u64,
+    pub version: u32,
     /// Bytes before `intact_end` that belong to no intact block.
     pub damaged_bytes: u64,
     /// Where the last intact block ends.
@@ -70,6 +71,7 @@ impl<R: Read> Reader<R> {
         let mut reader = Self {
             source,
             trace_id: 0,
+            version: 0,
             damaged_bytes: 0,
             intact_end: FILE_HEADER_BYTES as u64,
             unknown_blocks: 0,
@@ -90,6 +92,7 @@ impl<R: Read> Reader<R> {
             return Err(OpenError::Version(version));
         }
         reader.trace_id = number::<8>(head, 12).ok_or(OpenError::CutInHeader)?;
+        reader.version = version;
         reader.position = FILE_HEADER_BYTES;
         Ok(reader)
     }

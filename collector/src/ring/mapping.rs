@@ -202,7 +202,10 @@ impl RingMemory {
     /// Keeps a definition for recovery. Past the area's end only the writer saves it, a tick later.
     pub fn keep_definition(&self, definition: &Definition) {
         // They would take the room of the names that events need.
-        if matches!(definition, Definition::Stack(_) | Definition::Variables(_)) {
+        if matches!(
+            definition,
+            Definition::Stack(_) | Definition::Variables(_) | Definition::Footprint(_)
+        ) {
             return;
         }
         let mut record = Vec::new();

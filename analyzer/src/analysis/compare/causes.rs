@@ -67,7 +67,7 @@ impl<'a> SlowerAndFaster<'a> {
                 &[Kind::DeviceIdle, Kind::RankImbalance, Kind::OversubscribedCores]
             }
             Activity::Mpi => &[Kind::LateRank, Kind::OversubscribedCores],
-            Activity::Compilation | Activity::Startup | Activity::Io => &[],
+            Activity::Compilation | Activity::Startup | Activity::Io | Activity::Collector => &[],
         };
         let part_ns = self.gap.breakdown.get(activity).unwrap_or(0).abs();
         match self.finding(part_ns, |finding| kinds.contains(&finding.kind)) {
@@ -196,6 +196,7 @@ _ => None,
             Activity::Waiting => "waiting while no kernel or copy runs",
             Activity::HostCode => "outside the runtime",
             Activity::Io => "blocked in its own code",
+            Activity::Collector => "being recorded",
             Activity::Allocations => "allocating and releasing",
             _ => "in them",
         };

@@ -79,7 +79,10 @@ impl Breakdown {
 
     /// What is not known is part of host code.
     fn only(mut self, is_known: impl Fn(Activity) -> bool) -> Self {
-        for activity in [Activity::Mpi, Activity::Io].into_iter().filter(|&it| !is_known(it)) {
+        for activity in [Activity::Mpi, Activity::Io, Activity::Collector]
+            .into_iter()
+            .filter(|&it| !is_known(it))
+        {
             let ns = self.parts[activity as usize].take().unwrap_or(0);
             self.parts[Activity::HostCode as usize].iter_mut().for_each(|host| *host += ns);
         }

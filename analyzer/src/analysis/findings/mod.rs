@@ -161,6 +161,7 @@ impl<'a> RunFacts<'a> {
                 let apart = [
                     Activity::HostCode,
                     Activity::Io,
+                    Activity::Collector,
                     Activity::Mpi,
                     Activity::Startup,
                     Activity::Compilation,
@@ -206,7 +207,10 @@ impl<'a> RunFacts<'a> {
         let (mut in_gaps_ns, mut operations) = (0, 0);
         for row in &self.summary.processes {
             let Some(load) = row.busiest_load() else { continue };
-            let short_ns = load.idle[Activity::HostCode].saturating_sub(load.long_gaps.total_ns);
+            let ours_ns = row.partition.map_or(0, |time| time[Activity::Collector]);
+            let short_ns = [load.long_gaps.total_ns, ours_ns]
+                .into_iter()
+                .fold(load.idle[Activity::HostCode], u64::saturating_sub);
             in_gaps_ns = saturating_sum([in_gaps_ns, short_ns]);
             operations = saturating_sum([operations, row.kernels.count, row.copies.count]);
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use crate::analysis::bandwidth::BandwidthEstimate;
 use crate::hardware::occupancy::Limiter;
 use crate::names::KernelName;
 use crate::summary::{
@@ -51,6 +52,7 @@ pub struct KernelRow {
     pub occupancy_limiter: Option<Limiter>,
     pub flops: Option<u64>,
     pub dram_bytes: Option<u64>,
+    pub bandwidth_estimate: Option<BandwidthEstimate>,
     pub counters: BTreeMap<String, f64>,
     pub devices: BTreeSet<String>,
     pub host_fallback_launches: u64,
@@ -132,6 +134,7 @@ fn row(kernel: &Kernel, stats: &KernelStats, all_ns: u64) -> KernelRow {
         occupancy_limiter: occupancy.and_then(|occupancy| occupancy.limiter()),
         flops: stats.flops().map(|flops| flops.round() as u64),
         dram_bytes: stats.metric(&Metric::DramBytes).map(|bytes| bytes.round() as u64),
+        bandwidth_estimate: None,
         counters: counters(stats),
         devices: devices.collect(),
         host_fallback_launches: count(|setup| setup.placement == Placement::HostFallback),

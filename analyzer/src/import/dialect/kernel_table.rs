@@ -97,6 +97,7 @@ pub fn context(entry: &Entry) -> Result<KernelContext> {
         launched_from: from.function.is_some().then_some(from),
         operators,
         variables,
+        array_bytes: None,
     })
 }
 

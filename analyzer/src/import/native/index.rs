@@ -17,6 +17,7 @@ type Visit<'a> = &'a mut dyn FnMut(Piece, &[u8], &Shapes);
 #[derive(Default)]
 pub struct Index {
     pub trace_id: u64,
+    pub version: u32,
     pub process: Option<Process>,
     pub runtimes: Vec<Runtime>,
     pub devices: BTreeMap<u32, DeviceProperties>,
@@ -25,6 +26,8 @@ pub struct Index {
     pub stacks: FxHashMap<Launched, Stack>,
     pub callers: FxHashMap<Launched, Vec<Frame>>,
     pub variables: FxHashMap<SiteId, Vec<String>>,
+    /// The least and the most bytes.
+    pub footprints: FxHashMap<SiteId, (u64, u64)>,
     pub clock: Option<ClockPair>,
     pub last_clock: ClockPair,
     pub mpi: Option<Mpi>,
@@ -74,6 +77,7 @@ impl Index {
         }
         Ok(Self {
             trace_id: reader.trace_id,
+            version: reader.version,
             intact_end: reader.intact_end,
             damaged_bytes: reader.damaged_bytes,
             trailing_bytes: reader.trailing_bytes(),
@@ -142,6 +146,11 @@ impl Index {
                 Definition::Stack(stack) => _ = self.stacks.insert(stack.kernel, stack),
                 Definition::Callers(found) => _ = self.callers.insert(found.kernel, found.frames),
                 Definition::Variables(found) => _ = self.variables.insert(found.site, found.names),
+                Definition::Footprint(found) => {
+                    let (least, most) =
+                        self.footprints.entry(found.site).or_insert((found.bytes, found.bytes));
+                    (*least, *most) = (found.bytes.min(*least), found.bytes.max(*most));
+                }
                 Definition::ClockPair(pair) => {
                     self.clock.get_or_insert(pair);
                     if pair.trace_ns > self.last_clock.trace_ns {

@@ -85,6 +85,8 @@ pub fn end(
             device_to_device: transfers,
             allocations: index.runtimes.iter().any(|runtime| runtime.reports_allocations),
             host: !index.samples.is_empty(),
+            // Earlier collectors cost more.
+            collector: index.version >= 3,
             mpi: match index.mpi {
                 // A rank that never started MPI may have it linked in.
                 Some(Mpi::Watched) => index.process.as_ref().is_none_or(|it| it.rank.is_none()),

@@ -65,13 +65,16 @@ impl<'a> Sites<'a> {
             let frames = all.iter().find_map(|launched| self.index.callers.get(launched));
             stacks.add(&catalog[kernel], frames.map_or(&[], |frames| frames));
         }
-        let variables = |launched: &Launched| match launched {
-            Launched::Site(site) => self.index.variables.get(site),
-            Launched::Correlation(_) | Launched::Events(_) => None,
-        };
         let contexts = kernels().zip(stacks.launching_functions()).map(|((&kernel, all), from)| {
-            let variables = all.iter().filter_map(variables).flatten().cloned().collect();
-            (kernel, KernelContext { launched_from: from, variables, ..KernelContext::default() })
+            let mut context = KernelContext { launched_from: from, ..KernelContext::default() };
+            for launched in all {
+                let Launched::Site(site) = launched else { continue };
+                context
+                    .variables
+                    .extend(self.index.variables.get(site).into_iter().flatten().cloned());
+                context.add_array_bytes(self.index.footprints.get(site).copied());
+            }
+            (kernel, context)
         });
         contexts.filter(|(_, context)| !context.is_empty()).collect()
     }
@@ -122,6 +125,7 @@ impl<'a> Sites<'a> {
             let is_told_of = |&site: &wire::SiteId| {
                 index.callers.contains_key(&Launched::Site(site))
                     || index.variables.contains_key(&site)
+                    || index.footprints.contains_key(&site)
             };
             if let Some(site) = row.filter(is_told_of) {
                 self.launched.entry(kernel).or_default().push(Launched::Site(site));

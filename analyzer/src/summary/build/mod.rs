@@ -4,6 +4,7 @@
 //! `Sorter` until the process ends, so the result is exact however the source orders them.
 
 mod callers;
+mod collector_cost;
 mod data_flow;
 mod data_op;
 mod host;

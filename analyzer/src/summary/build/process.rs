@@ -4,6 +4,7 @@ use std::io::Result;
 use std::sync::LazyLock;
 
 use super::callers::CallerLog;
+use super::collector_cost::CollectorCost;
 use super::data_flow::DataOpLog;
 use super::host::{Detours, HostLog};
 use super::interval::{Interval, Layer};
@@ -55,6 +56,7 @@ pub struct ProcessBuilder {
     pub host: HostLog,
     pub callers: CallerLog,
     pub has_paused: bool,
+    pub collector_cost: CollectorCost,
 }
 
 /// The intervals on the timeline.
@@ -92,6 +94,7 @@ impl ProcessBuilder {
                         Operation::Call(call.kind, catalog[call.site].clone())
                     });
                 if held {
+                    self.collector_cost.events(1);
                     durations.record(&call.time, &mut self.bucket_cache, !row.0);
                 }
                 if self.host.tree.has_event_stacks {
@@ -107,6 +110,7 @@ impl ProcessBuilder {
             }
             Event::Mpi(call) => {
                 let held = self.holds(&call.time, None);
+                self.collector_cost.events(if held { call.calls } else { 0 });
                 let (row, activity) = self.mpi.add(call, held, &mut self.operations, catalog);
                 if call.calls > 0 {
                     self.place(&call.time, None, Layer::for_activity(activity), None, row, false);
@@ -118,6 +122,7 @@ impl ProcessBuilder {
                     self.regions.entry(region.site, &mut self.operations, || {
                         Operation::Region(catalog[region.site].clone())
                     });
+                self.collector_cost.events(held.into());
                 match region.time {
                     _ if !held => {}
                     Time::At(span) => self.region_times.enter(row, region.thread, span),
@@ -173,6 +178,7 @@ impl ProcessBuilder {
             .kernels
             .entry(launch.kernel, &mut self.operations, || Operation::Kernel(kernel.clone()));
         if held {
+            self.collector_cost.launch(launch, kernel.model);
             launches.record(launch, slot, &mut self.bucket_cache, &mut self.setup_allowance);
             if self.host.tree.has_event_stacks && !kernel.helper {
                 self.callers.work(row, &launch.time, &launch.track);
@@ -208,6 +214,7 @@ impl ProcessBuilder {
             Operation::Transfer(TransferKey { kind, site: site_or_none(site, catalog) })
         });
         if held {
+            self.collector_cost.events(1);
             stats.record(transfer, &mut self.bucket_cache, !row.0);
             if self.host.tree.has_event_stacks {
                 self.callers.work(row, &time, &track);
@@ -241,6 +248,7 @@ impl ProcessBuilder {
             Operation::Allocation(AllocationKey { kind, site: site_or_none(site, catalog) })
         });
         if held {
+            self.collector_cost.events(1);
             stats.record(memory);
         }
         // A release is paired by address, and need not say whose memory it was.
@@ -459,6 +467,9 @@ impl ProcessBuilder {
             let taken = ns.min(partition[Activity::HostCode]);
             partition[Activity::HostCode] -= taken;
             partition[activity] += taken;
+        }
+        if row.observed.collector {
+            self.collector_cost.book(&mut partition, busy_ns);
         }
         row.partition = Some(partition);
         let all_placed = self.unplaced[Activity::Transfers] == 0;

@@ -34,6 +34,7 @@ const ACTIVITIES: [Activity; Activity::ALL.len()] = {
         HostCode,
         Mpi,
         Io,
+        Collector,
     ]
 };
 

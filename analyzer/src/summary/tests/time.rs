@@ -20,7 +20,9 @@ fn seeded() -> ProptestConfig {
 fn intervals() -> impl Strategy<Value = Vec<(usize, u64, u64)>> {
     prop::collection::vec(
         (
-            (0..Activity::ALL.len()).prop_filter("timed", |&at| Activity::ALL[at] != Activity::Io),
+            (0..Activity::ALL.len()).prop_filter("timed", |&at| {
+                ![Activity::Io, Activity::Collector].contains(&Activity::ALL[at])
+            }),
             0..END_NS - 40,
             0..40u64,
         ),
@@ -45,7 +47,7 @@ fn script_of(intervals: &[(usize, u64, u64)]) -> Script {
             Activity::Waiting => script.call(CallKind::Wait, time, None),
             Activity::LaunchCalls => script.call(CallKind::Launch, time, None),
             Activity::OtherCalls => script.call(CallKind::Other, time, None),
-            Activity::Io => unreachable!("only samples show it"),
+            Activity::Io | Activity::Collector => unreachable!("no interval shows it"),
             Activity::HostCode => script.push(Event::Pause(time.span().unwrap())),
         };
     }

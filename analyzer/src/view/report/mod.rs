@@ -1,5 +1,6 @@
 //! The report of one run, as a document: the answer first, then the evidence.
 
+mod bandwidth;
 mod caveats;
 mod data;
 pub(super) mod details;

@@ -2,6 +2,7 @@
 
 mod device_memory;
 pub mod images;
+pub mod list;
 pub mod verified;
 
 use std::ffi::{CStr, c_int};

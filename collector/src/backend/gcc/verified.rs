@@ -1,4 +1,4 @@
-//! GCC's constructs under `verify`. OpenMP and OpenACC pass their lists alike.
+//! GCC's constructs under `verify`.
 
 use std::cell::RefCell;
 use std::ffi::{CStr, c_int};
@@ -8,29 +8,12 @@ use gpucollect_digest::log::Ending;
 use gpucollect_format::definition::SiteId;
 
 use super::device_memory;
+use super::list::{List, items};
 use crate::backend::interpose::{self, Binding, Frame};
 use crate::guard::shielded;
 use crate::local::per_thread;
 use crate::verify;
 use crate::verify::directives::{self, Item, Launch};
-
-/// Of `gomp_map_kind`.
-const TO: u8 = 1;
-const FROM: u8 = 2;
-const ALWAYS: u8 = 0x10;
-const IMPLICIT: u8 = 0x60;
-const FORCE: u8 = 0x80;
-const PRESENT: u8 = 6;
-const DELETE: u8 = 7;
-const IF_PRESENT: u8 = 0xb;
-const VALUE: u8 = 0xd;
-const POINTER_INTO_MAPPED: u8 = 0xf;
-const RELEASE: u8 = 0x17;
-/// From GCC 14 on, with `FORCE`.
-const MUST_BE_PRESENT: u8 = 4;
-
-/// A construct's `count, addresses, sizes, kinds`.
-pub type List = [usize; 4];
 
 struct Thread {
     /// The items of the `data` constructs that it is in.
@@ -47,39 +30,6 @@ per_thread! {
     static THREAD: RefCell<Thread> = const { RefCell::new(Thread { scopes: Vec::new(), next: 0, computing: None, has_offloaded: false, copying: None }) };
 }
 
-/// # Safety
-/// The arrays have `count` elements.
-unsafe fn items([count, addresses, sizes, kinds]: List) -> Vec<Item> {
-    let item = |index: usize| {
-        // SAFETY: the caller's promise. The alignment is in a kind's upper byte.
-        let (address, size, kind) = unsafe {
-            let word = |array: usize| *(array as *const usize).add(index);
-            (word(addresses), word(sizes), *(kinds as *const u16).add(index) as u8)
-        };
-        let kind = if kind & IMPLICIT == IMPLICIT { kind & !IMPLICIT } else { kind };
-        let kind = if kind & FORCE != 0 { kind & !(FORCE | MUST_BE_PRESENT) } else { kind };
-        let is_copy = kind & !(TO | FROM | ALWAYS) == 0 && kind != ALWAYS;
-        let bytes = match kind {
-            PRESENT | DELETE | IF_PRESENT | RELEASE => size,
-            VALUE | POINTER_INTO_MAPPED => 0,
-            _ => is_copy.then_some(size)?,
-        };
-        let has = |flag: u8| is_copy && kind & flag != 0;
-        Some(Item {
-            address,
-            bytes,
-            argument: Some(index as u32),
-            to: has(TO),
-            from: has(FROM),
-            always: has(ALWAYS),
-            deletes: kind == DELETE,
-            is_pointer: bytes == 0 && kind != VALUE,
-            ..Item::default()
-        })
-    };
-    (0..count).filter_map(item).collect()
-}
-
 /// `device` is the number that OpenMP's construct names, unless it runs on the host.
 ///
 /// # Safety
@@ -93,7 +43,7 @@ pub unsafe fn begin_target(
 ) -> Launch {
     let device = device.and_then(|device| device_memory::of_openmp(binding, device));
     // SAFETY: the caller's promise.
-    Launch::begin(site, &unsafe { items(list) }, device)
+    Launch::begin(site, &Vec::from_iter(unsafe { items(list) }), device)
 }
 
 /// The call has to go through `followed_by_reading`.
@@ -104,7 +54,11 @@ pub unsafe fn begin_target(
 pub unsafe fn begin_compute(binding: &'static Binding, site: SiteId, list: List) {
     wait_for_device(binding);
     // SAFETY: the caller's promise.
-    let launch = Launch::begin(site, &unsafe { items(list) }, device_memory::of_openacc(binding));
+    let launch = Launch::begin(
+        site,
+        &Vec::from_iter(unsafe { items(list) }),
+        device_memory::of_openacc(binding),
+    );
     THREAD.here().borrow_mut().computing = Some((binding, launch));
 }
 
@@ -200,7 +154,7 @@ unsafe fn before_end(binding: &'static Binding, _: Frame) -> usize {
 pub unsafe fn data(name: &CStr, list: List, flags: usize) -> Vec<Item> {
     const EXIT_DATA: usize = 2;
     // SAFETY: the caller's promise.
-    let items = unsafe { items(list) };
+    let items = Vec::from_iter(unsafe { items(list) });
     let exits = match name.to_bytes() {
         b"GOMP_target_update_ext" | b"GOACC_update" => return items,
         b"GOMP_target_data_ext" | b"GOACC_data_start" => {

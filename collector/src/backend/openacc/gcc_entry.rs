@@ -51,6 +51,13 @@ unsafe fn before_compute(binding: &'static Binding, frame: Frame) -> usize {
     let region = REGIONS.get_or_insert_with(key(function), || {
         let compiled = is_enabled().then(|| compiled_clauses(function, binding));
         let setting = compiled.and_then(|compiled| {
+            // SAFETY: the function has these arguments.
+            unsafe {
+                gcc::list::define_footprint(
+                    compiled.site,
+                    [2, 3, 4, 5].map(|at| frame.argument(at)),
+                )
+            };
             // SAFETY: tags follow the fixed arguments, up to a 0.
             let tags = unsafe { Tags::read(compiled, frame) };
             tuned::setting(compiled.site, function, tags.passed)
@@ -147,11 +154,15 @@ impl Tags {
 unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
     if is_enabled() {
         data::announce(gcc::data_site(frame.return_address(), Model::Openacc));
+        // SAFETY: the function has these arguments.
+        let list = [1, 2, 3, 4].map(|at| unsafe { frame.argument(at) });
+        if ![c"GOACC_update", c"GOACC_exit_data"].contains(&binding.name()) {
+            // SAFETY: that is the call's list.
+            unsafe { gcc::list::note_sizes(list) };
+        }
         if verify::is_on() {
-            // SAFETY: the function has these arguments.
-            unsafe {
-                gcc::verified::begin_data(binding, [1, 2, 3, 4].map(|at| frame.argument(at)))
-            };
+            // SAFETY: as above.
+            unsafe { gcc::verified::begin_data(binding, list) };
             return gcc::verified::followed_by_reading(binding.next());
         }
     }

@@ -123,6 +123,7 @@ queries! {
     }
     39 {
         KERNEL_FUNCTION_NAME: String = 0x1190,
+        KERNEL_NUM_ARGS: u32 = 0x1191,
     }
     40 {
         KERNEL_WORK_GROUP_SIZE: usize = 0x11B0,

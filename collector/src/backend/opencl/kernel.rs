@@ -59,6 +59,9 @@ impl Shape {
             }
             _ => {
                 let site = last.as_ref().map_or_else(|| site(next, kernel), |last| last.shape.site);
+                if last.is_none() {
+                    super::arguments::define_footprint(next, kernel, site);
+                }
                 describe(next, kernel, queue, device, *range, site)
             }
         };

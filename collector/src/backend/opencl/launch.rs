@@ -34,6 +34,10 @@ hooks! { |entry, forward|
             kernel::forget_local_memory(kernel);
         }
         let status = forward();
+        if status.succeeded() {
+            // SAFETY: the runtime has just read the value.
+            unsafe { super::arguments::note(kernel, index, size, value as _) };
+        }
         if verify::is_on() && status.succeeded() {
             // SAFETY: the runtime has just read the value.
             shielded(|| unsafe { verified::set_argument(kernel, index, size, value as _) });

@@ -99,6 +99,9 @@ fn create(
 ) -> Handle {
     let next = entry.next;
     host::timed_then(entry, CallKind::Allocation, forward, |object, span| {
+        if let Some(bytes) = object.succeeded().then(|| next.get(object, MEM_SIZE)).flatten() {
+            crate::footprint::SIZES.put(object.address(), bytes);
+        }
         // An image over a buffer has no memory of its own.
         if !object.succeeded()
             || next.get(object, MEM_ASSOCIATED_MEMOBJECT).is_some_and(Handle::succeeded)

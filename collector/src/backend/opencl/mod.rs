@@ -4,6 +4,7 @@
 mod hooks;
 
 mod api;
+mod arguments;
 mod backlog;
 mod command;
 mod device;

@@ -61,11 +61,10 @@ pub unsafe fn with_argument_info<R>(
     options: *const c_char,
     build: impl FnOnce(*const c_char) -> R,
 ) -> R {
-    // SAFETY: the caller's promise.
     let longer = || {
-        CString::new(
-            [unsafe { c_bytes(options) }.unwrap_or_default(), b" -cl-kernel-arg-info"].concat(),
-        )
+        // SAFETY: the caller's promise.
+        let given = unsafe { c_bytes(options) }.unwrap_or_default();
+        CString::new([given, b" -cl-kernel-arg-info"].concat())
     };
     let longer = verify::is_on().then(longer).and_then(Result::ok);
     build(longer.as_deref().map_or(options, CStr::as_ptr))

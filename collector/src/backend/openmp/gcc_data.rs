@@ -45,8 +45,11 @@ unsafe extern "C-unwind" fn data_construct(
     // SAFETY: the hook has just set it.
     let (binding, return_address) = (unsafe { interpose::called() }, RETURN_ADDRESS.get());
     // SAFETY: that is the call's list.
-    let copied = shielded(|| {
-        verify::is_on().then(|| unsafe { gcc::verified::data(binding.name(), [b, c, d, e], f) })
+    let copied = shielded(|| unsafe {
+        if binding.name() != c"GOMP_target_update_ext" {
+            gcc::list::note_sizes([b, c, d, e]);
+        }
+        verify::is_on().then(|| gcc::verified::data(binding.name(), [b, c, d, e], f))
     });
     let start_ns = shielded(|| {
         let site = Some(gcc::data_site(return_address, Model::Openmp));

@@ -59,7 +59,11 @@ unsafe extern "C-unwind" fn target(
     // SAFETY: these are the arguments that the compiler passed.
     let begun = shielded(|| unsafe {
         let region = REGIONS
-            .get_or_insert_with(key(function), || Region::look_up(function, binding, arguments))
+            .get_or_insert_with(key(function), || {
+                Region::look_up(function, binding, arguments).inspect(|region| {
+                    gcc::list::define_footprint(region.site, [count, addresses, sizes, kinds])
+                })
+            })
             .as_ref()?;
         if let Some(setting) = region.setting {
             arguments = with_setting(setting, arguments, &mut tuned).unwrap_or(arguments);
@@ -80,20 +84,10 @@ unsafe extern "C-unwind" fn target(
             return None;
         }
         let (list, on_device) = ([count, addresses, sizes, kinds], !launch.host_fallback);
+        let device = on_device.then_some(device);
         // SAFETY: that is this call's list.
-        shielded(|| {
-            (
-                unsafe {
-                    gcc::verified::begin_target(
-                        binding,
-                        region.site,
-                        list,
-                        on_device.then_some(device),
-                    )
-                },
-                on_device,
-            )
-        })
+        let begin = || unsafe { gcc::verified::begin_target(binding, region.site, list, device) };
+        Some((shielded(begin)?, on_device))
     });
     // SAFETY: it is the runtime's own `GOMP_target_ext`, called as we were.
     unsafe {

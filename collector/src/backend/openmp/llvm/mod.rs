@@ -21,7 +21,7 @@ use crate::backend::interpose::{Binding, Frame, key};
 use crate::guard::shielded;
 use crate::scope::{self, Origin};
 use crate::table::Table;
-use crate::{definitions, libraries, recorder, tuning, verify};
+use crate::{definitions, footprint, libraries, recorder, tuning, verify};
 
 type TargetKernel =
     unsafe extern "C-unwind" fn(*const Ident, i64, i32, i32, usize, *const KernelArguments) -> i32;
@@ -124,6 +124,7 @@ unsafe fn first_launch(binding: &Binding, frame: Frame) -> Option<Kernel> {
         let site = kernel_site(address, Source::from_ident(ident as *const Ident));
         let launch = KernelArguments::describe(arguments as *const _, is_intel);
         definitions::variables(site, launch.maps.map(|maps| maps.variables()).unwrap_or_default());
+        footprint::define(site, launch.maps.into_iter().flat_map(|maps| verified::items(maps)));
         let clauses = [2, 3].map(|index| frame.argument(index) as i32);
         Some(Kernel {
             site,
@@ -290,6 +291,12 @@ unsafe extern "C-unwind" fn data_construct(
 ) {
     let Call { next, name, return_address, .. } = CALL.get();
     let maps = Maps { count: count.max(0) as usize, addresses, sizes, types, names };
+    if name.to_bytes().starts_with(b"__tgt_target_data_begin") {
+        // SAFETY: the arrays have `count` elements.
+        let array = |index| unsafe { (*addresses.add(index), *sizes.add(index)) };
+        let arrays = (0..maps.count).map(array).filter(|&(_, bytes)| bytes > 0);
+        arrays.for_each(|(address, bytes)| footprint::SIZES.put(address, bytes));
+    }
     let entered_ns = shielded(recorder::now);
     let construct = Construct {
         ident,
@@ -298,8 +305,8 @@ unsafe extern "C-unwind" fn data_construct(
         entered_ns,
         submitted: Cell::new(false),
     };
-    // SAFETY: it is the function that was called, called as we were.
     let call = || {
+        // SAFETY: it is the function that was called, called as we were.
         construct.around(|| unsafe {
             transmute::<usize, DataConstruct>(next)(
                 ident, device, count, bases, addresses, sizes, types, names, mappers, a, b, c, d,

@@ -41,7 +41,7 @@ pub fn declare(globals: impl Iterator<Item = (usize, String, usize)>) {
 
 /// # Safety
 /// The arrays have `count` elements.
-unsafe fn items(maps: Maps) -> Vec<Item> {
+pub unsafe fn items(maps: Maps) -> Vec<Item> {
     let count = if maps.types.is_null() { 0 } else { maps.count };
     // SAFETY: the caller's promise.
     let item = |index: usize| unsafe {
@@ -76,7 +76,7 @@ struct Offload {
 
 impl Offload {
     /// `runtime` is an address in the offload runtime.
-    fn new(runtime: usize, device: i64) -> Option<Rc<dyn Device>> {
+    fn open(runtime: usize, device: i64) -> Option<Rc<dyn Device>> {
         static IS_DISABLED: LazyLock<bool> = LazyLock::new(|| {
             std::env::var("OMP_TARGET_OFFLOAD").is_ok_and(|it| it.eq_ignore_ascii_case("disabled"))
         });
@@ -160,7 +160,7 @@ pub unsafe fn kernel(
         let maps = launching.described.maps?;
         let globals = GLOBALS.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let all = [items(maps), globals].concat();
-        let begun = Launch::begin(launching.kernel.site, &all, Offload::new(runtime, device));
+        let begun = Launch::begin(launching.kernel.site, &all, Offload::open(runtime, device));
         for item in begun.repaired_arguments() {
             if types.is_empty() {
                 types.extend(std::slice::from_raw_parts(maps.types, maps.count));
@@ -212,7 +212,7 @@ pub unsafe fn data(
     shielded(|| match copied.unwrap_or_default() {
         copied if !copied.iter().any(|item| item.from) => {}
         _ if name.ends_with(b"nowait_mapper") => verify::copies::skip_asynchronous(),
-        copied => directives::arrived(&copied, Offload::new(runtime, device).is_some()),
+        copied => directives::arrived(&copied, Offload::open(runtime, device).is_some()),
     });
 }
 

@@ -1,0 +1,47 @@
+//! What recording cost a process, from its events and the figures in docs/reference/performance.md.
+
+use crate::summary::{Activity, Partition, scale};
+use crate::trace::{Launch, Model, Placement, Timing};
+
+/// For any event but those launches that `CollectorCost::launch` knows better.
+const EVENT_NS: u64 = 65;
+
+#[derive(Default)]
+pub struct CollectorCost {
+    /// Of launches that the host waits for, so that no device works meanwhile.
+    exposed_ns: u64,
+    others_ns: u64,
+}
+
+impl CollectorCost {
+    #[inline]
+    pub fn launch(&mut self, launch: &Launch, model: Option<Model>) {
+        match (launch.timing, model) {
+            (Timing::Host, Some(Model::Openmp)) if launch.placement != Placement::Host => {
+                self.exposed_ns += 160
+            }
+            (Timing::Host, _) => self.exposed_ns += EVENT_NS,
+            // Its call is an event too.
+            (_, Some(Model::Opencl)) => self.others_ns += 400,
+            _ => self.events(1),
+        }
+    }
+
+    #[inline]
+    pub fn events(&mut self, count: u64) {
+        self.others_ns = self.others_ns.saturating_add(count.saturating_mul(EVENT_NS));
+    }
+
+    /// Takes it out of the parts that it was counted in. What a busy device hid costs no wall time.
+    pub fn book(&self, partition: &mut Partition, device_busy_ns: u64) {
+        let wall_ns = partition.total_ns();
+        let unhidden_ns = scale(self.others_ns, wall_ns.saturating_sub(device_busy_ns), wall_ns);
+        let mut left_ns = self.exposed_ns.saturating_add(unhidden_ns);
+        for activity in [Activity::HostCode, Activity::LaunchCalls] {
+            let taken = left_ns.min(partition[activity]);
+            partition[activity] -= taken;
+            partition[Activity::Collector] += taken;
+            left_ns -= taken;
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! The buffers that a kernel object is given, for its footprint.
+
+use std::collections::BTreeSet;
+
+use gpucollect_format::definition::SiteId;
+
+use super::api::*;
+use super::dispatch::Dispatch;
+use crate::footprint::{self, Recent};
+
+/// Each argument's value if it may be a handle, and else 0.
+static ARGUMENTS: Recent = Recent::new();
+
+/// No address uses the upper bits.
+fn key(kernel: Handle, index: u32) -> usize {
+    kernel.address() ^ (index as usize) << 52
+}
+
+/// # Safety
+/// The runtime has accepted these arguments of `clSetKernelArg`.
+#[inline]
+pub unsafe fn note(kernel: Handle, index: u32, size: usize, value: *const usize) {
+    let is_word = size == size_of::<usize>() && !value.is_null();
+    // SAFETY: the caller's promise.
+    ARGUMENTS.put(key(kernel, index), if is_word { unsafe { value.read_unaligned() } } else { 0 });
+}
+
+/// It is unknown for a kernel that takes pointers, as those are set by other calls.
+#[cold]
+pub fn define_footprint(next: &Dispatch, kernel: Handle, site: SiteId) -> Option<()> {
+    let count = next.get(kernel, KERNEL_NUM_ARGS)?;
+    let values: Option<BTreeSet<_>> =
+        (0..count).map(|index| ARGUMENTS.get(key(kernel, index))).collect();
+    let sizes = values?
+        .into_iter()
+        .filter(|&value| value != 0)
+        .filter_map(|value| footprint::SIZES.get(value));
+    footprint::total(site, sizes.map(|bytes| bytes as u64).sum())
+}
