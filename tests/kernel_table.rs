@@ -21,11 +21,19 @@ fn partners(runs: [&Path; 2]) -> BTreeSet<[String; 2]> {
     rows.filter(|row| row.iter().all(|names| names != "null")).collect()
 }
 
-/// Without what one row cannot hold: the distribution of times, and every way it was launched.
+/// Without what a row does not hold: the distribution of times, the arrays, and each way to launch it.
 fn kernels(run: &Path) -> Vec<Value> {
     let mut kernels = report(run)["kernels"].as_array().unwrap().clone();
     for kernel in &mut kernels {
-        for key in ["p10_ns", "p90_ns", "geometries", "asynchronous_launches", "graph_launches"] {
+        for key in [
+            "p10_ns",
+            "p90_ns",
+            "geometries",
+            "array_bytes",
+            "bandwidth_estimate",
+            "asynchronous_launches",
+            "graph_launches",
+        ] {
             kernel[key] = Value::Null;
         }
         // A share may move in its last bit.

@@ -225,3 +225,15 @@ fn growing_rounding_is_shown_and_is_never_called_a_mistake() {
     assert_has(&after(35, &["--tolerance", "1e-12"]), json!({"agree": false}));
     assert_has(&after(100, &[]), json!({"agree": null, "findings": [{"kind": "rounding_growth"}]}));
 }
+
+#[test]
+fn unwritten_memory_that_a_wrong_kernel_does_not_read_is_not_blamed() {
+    let desk = Desk::default();
+    let reference = desk.build_as(LLVM_OFFLOAD, "padded.c", "reference");
+    let [twin, wrong] = [0, 1].map(|mistake| desk.build(LLVM_OFFLOAD, "padded.c", mistake));
+    assert_agrees(&desk.against(&reference, twin));
+    assert_has(
+        &desk.against(&reference, wrong),
+        json!({"first_difference": {"launch": 2, "variable": "u"}, "findings": [{"kind": "wrong_kernel"}]}),
+    );
+}

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::report::KernelRow;
 use crate::hardware::gpus::{Gpu, Gpus};
-use crate::summary::Summary;
+use crate::summary::KernelStats;
+use crate::trace::Metric;
 
 /// With less, a launch's own cost outweighs the traffic, or the arrays are behind a structure.
 const LEAST_BYTES: u64 = 64 << 10;
@@ -21,24 +21,24 @@ pub struct BandwidthEstimate {
 
 /// The ceiling is that of `chosen`, or else of the kernel's own device.
 pub fn estimate(
-    row: &KernelRow,
-    summary: &Summary,
+    stats: &KernelStats,
     gpus: &Gpus,
     chosen: Option<&Gpu>,
 ) -> Option<BandwidthEstimate> {
-    let (least, most) = row.context.array_bytes.filter(|&(least, _)| least >= LEAST_BYTES)?;
-    let median_ns = row.median_ns.filter(|&ns| ns > 0 && !row.enqueue_only)?;
+    let (least, most) = stats.context.array_bytes.filter(|&(least, _)| least >= LEAST_BYTES)?;
+    let is_timed = stats.tally(|setup| setup.enqueue_only).count == 0;
+    let median_ns = stats.durations.median_ns().filter(|&ns| ns > 0 && is_timed)?;
     // Only the first launch's arrays are known, so the others have to look like it.
     let is_close = |(least, most): (u64, u64)| most.saturating_sub(least) <= least / 10;
     let is_alike = is_close((least, most))
-        && summary.kernels.get(&row.kernel)?.trip_counts.is_none_or(is_close)
-        && row.p90_ns? / 4 <= row.p10_ns?
-        && median_ns / 4 <= row.first_ns?;
+        && stats.trip_counts.is_none_or(is_close)
+        && stats.durations.quantile_ns(0.9)? / 4 <= stats.durations.quantile_ns(0.1)?
+        && median_ns / 4 <= stats.first.total_ns.checked_div(stats.first.count)?;
     let bytes = least.midpoint(most);
     let bytes_per_second = bytes as f64 / median_ns as f64 * 1e9;
-    let gpu = chosen.or_else(|| gpus.of_device(row.configuration.device.as_ref()?));
+    let gpu = chosen.or_else(|| gpus.of_device(stats.dominant()?.device.as_ref()?));
     let peak = gpu.map(|gpu| gpu.mem_gbs * 1e9);
-    (is_alike && row.dram_bytes.is_none()).then(|| BandwidthEstimate {
+    (is_alike && stats.metric(&Metric::DramBytes).is_none()).then(|| BandwidthEstimate {
         bytes,
         bytes_per_second,
         gpu: gpu.map(|gpu| gpu.name.clone()),

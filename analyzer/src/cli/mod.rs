@@ -87,8 +87,8 @@ enum Command {
 
 /// How `--help` groups the commands.
 const GROUPS: [(&str, &[&str]); 6] = [
-    ("Find out why a port is wrong", &["verify"]),
     ("Find out why a port is slow", &["bench", "record", "report", "compare"]),
+    ("Find out why a port is wrong", &["verify"]),
     ("Make it faster", &["tune"]),
     (
         "Judge it on other machines",

@@ -62,7 +62,8 @@ impl RooflineArgs {
         let chosen =
             self.gpu.last().map(|name| gpus.named(name.trim_start_matches('='))).transpose()?;
         for row in &mut report.kernels {
-            row.bandwidth_estimate = bandwidth::estimate(row, summary, &gpus, chosen);
+            row.bandwidth_estimate =
+                bandwidth::estimate(&summary.kernels[&row.kernel], &gpus, chosen);
         }
         Ok(())
     }

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use gpucollect_digest::chunk::Float;
+use gpucollect_digest::chunk::{Float, UNWRITTEN};
 use gpucollect_digest::log::{Moment, StepId};
 use gpucollect_digest::plan::{Look, Plan};
 
 use super::cause::{self, Cause, Difference};
-use super::elements::{self, Seen};
+use super::elements::{self, Seen, Wrong};
 use super::pairing::{self, Partners};
 use super::recording::{Recording, Use};
 use super::rounding::Measure;
@@ -60,7 +60,14 @@ pub fn locate<'a>(
         let mut harmless = HashMap::<_, Vec<&Suspect>>::new();
         for &suspect in &batch {
             match repeats.judge(suspect) {
-                Ok(difference) => {
+                Ok(mut difference) => {
+                    if difference.cause == Cause::Uninitialised
+                        && repeats.ignores_fill(runner, suspect, difference.side)?
+                    {
+                        difference = repeats
+                            .judge_with(suspect, |seen| seen.is_unwritten == [false; 2])
+                            .unwrap_or(difference);
+                    }
                     // An earlier kernel made that input, though its array later agreed again.
                     let earlier = origins.iter().filter(|it| {
                         it.process == suspect.process && it.position < suspect.position
@@ -227,8 +234,37 @@ impl<'a> Repeats<'a> {
         }
     }
 
+    /// Whether `side` gives the same wrong result with other bytes in its unwritten memory.
+    fn ignores_fill(&self, runner: &mut Runner, suspect: &Suspect, side: usize) -> Result<bool> {
+        let Suspect { process, pair, chunks, measure, .. } = suspect;
+        let wrong = match self.look(*process, *pair, Moment::After, chunks, *measure) {
+            Seen::Wrong(wrong) if !wrong.is_unwritten[side] => wrong,
+            _ => return Ok(false),
+        };
+        let plan = Plan { has_other_fill: true, ..plan([suspect].iter(), side) };
+        let fills = (&UNWRITTEN, &plan.fill());
+        let third = runner.run(side, plan, " again, with other bytes in new memory")?.recording;
+        let results = [&self.second[side], &third].map(|recording| {
+            recording
+                .processes
+                .get(*process)?
+                .counterpart(pair[side])?
+                .bytes(Moment::After, wrong.chunk)
+        });
+        let [Some(usual), Some(other)] = results else { return Ok(false) };
+        Ok(usual.iter().zip(other).all(|bytes| bytes.0 == bytes.1 || bytes == fills))
+    }
+
     /// The difference, or else what was seen in its place.
     fn judge(&self, suspect: &Suspect) -> Result<Difference, Seen> {
+        self.judge_with(suspect, |_| true)
+    }
+
+    fn judge_with(
+        &self,
+        suspect: &Suspect,
+        may_matter: fn(&Wrong) -> bool,
+    ) -> Result<Difference, Seen> {
         let seen = self.look(
             suspect.process,
             suspect.pair,
@@ -263,7 +299,7 @@ impl<'a> Repeats<'a> {
                 &input.chunks,
                 input.measure,
             ) {
-                Seen::Wrong(wrong) => Some((input, wrong)),
+                Seen::Wrong(wrong) if may_matter(&wrong) => Some((input, wrong)),
                 _ => None,
             }
         }));

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use gpucollect_digest::chunk::UNWRITTEN;
+
 use gpucollect_digest::plan::Plan;
 
 use super::printed::Printed;
@@ -84,6 +84,7 @@ impl Runner<'_> {
         ));
         let folder = self.scratch.join(self.runs.to_string());
         let mut command = launch::traced(program, &folder)?;
+        let fill = plan.fill();
         Recording::prepare(
             &mut command,
             &folder,
@@ -93,7 +94,7 @@ impl Runner<'_> {
             command.envs([("OMP_TARGET_OFFLOAD", "disabled"), ("ACC_DEVICE_TYPE", "host")]);
         }
         if self.fills_host {
-            fill_host(&mut command);
+            fill_host(&mut command, fill);
         }
         let temporary = || tempfile::tempfile().context("cannot make a temporary file");
         let (mut output, errors) = (temporary()?, temporary()?);
@@ -116,9 +117,9 @@ impl Runner<'_> {
 }
 
 /// glibc fills each block with the complement of this number, unless it comes from a thread's cache.
-fn fill_host(command: &mut Command) {
+fn fill_host(command: &mut Command, fill: u8) {
     let mut settings = std::env::var_os("GLIBC_TUNABLES").unwrap_or_default();
     settings.push(if settings.is_empty() { "" } else { ":" });
     settings.push("glibc.malloc.tcache_count=0");
-    command.env("MALLOC_PERTURB_", (!UNWRITTEN).to_string()).env("GLIBC_TUNABLES", settings);
+    command.env("MALLOC_PERTURB_", (!fill).to_string()).env("GLIBC_TUNABLES", settings);
 }

@@ -47,7 +47,7 @@ pub fn difference(
         Cause::Input => (
             Kind::WrongInput,
             format!(
-                "{starts}, so look at the host code or kernel that last wrote it, at the size of its copies, and at which array is passed."
+                "{starts}, so look at the host code or kernel that last wrote it, at the size of its copies, and at which array is passed. If the kernel does not read that part, the kernel is wrong: {result}."
             ),
         ),
         Cause::Kernel => (

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::chunk::UNWRITTEN;
 use crate::log::StepId;
 
 /// It names the file, and turns the mode on.
@@ -13,6 +14,15 @@ pub struct Plan {
     pub repair: Option<Repair>,
     /// The other variant is the same program, so its kernels tell all that its copies would.
     pub skips_copies: bool,
+    /// Shows whether a result depends on memory that nobody has written.
+    pub has_other_fill: bool,
+}
+
+impl Plan {
+    /// The byte for new memory.
+    pub fn fill(&self) -> u8 {
+        UNWRITTEN + u8::from(self.has_other_fill)
+    }
 }
 
 /// Asks for the bytes of some chunks.

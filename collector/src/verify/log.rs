@@ -78,6 +78,11 @@ pub fn repair() -> Option<Repair> {
     with_log(|log| log.plan.repair.clone().filter(|it| log.launches >= it.after_launches))?
 }
 
+/// The byte for new memory.
+pub fn fill() -> u8 {
+    with_log(|log| log.plan.fill()).unwrap_or(gpucollect_digest::chunk::UNWRITTEN)
+}
+
 /// Says that `things` are not compared.
 pub fn skip(things: &str) {
     with_log(|log| log.skip(things));

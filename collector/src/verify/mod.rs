@@ -8,7 +8,7 @@ mod log;
 mod mappings;
 mod memory;
 
-pub use log::{Step, array_at, skip};
+pub use log::{Step, array_at, fill, skip};
 pub use memory::Memory;
 
 #[inline(always)]

@@ -5,7 +5,7 @@ use crate::analysis::report::KernelRow;
 use crate::render::{Cell, Document, Table};
 use crate::units::Unit;
 
-pub fn add(document: &mut Document, rows: &[KernelRow], names: &[String]) {
+pub fn add(document: &mut Document, rows: &[KernelRow], names: &[String], rows_shown: usize) {
     let estimates = rows
         .iter()
         .zip(names)
@@ -40,6 +40,6 @@ pub fn add(document: &mut Document, rows: &[KernelRow], names: &[String]) {
     if estimates.iter().all(|(_, it)| it.gpu.is_none()) {
         note += " To see the device's peak, name it with `--gpu`; `gpucollect ceilings` measures a new one.";
     }
-    document.heading("Estimated bandwidth").table(table.limit(super::kernels::ROWS_SHOWN));
+    document.heading("Estimated bandwidth").table(table.limit(rows_shown));
     document.note(note);
 }

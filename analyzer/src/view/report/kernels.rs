@@ -8,7 +8,7 @@ use crate::summary::{self, saturating_sum, source_line};
 use crate::trace::{Geometry, Parallelism, Placement, Timing};
 use crate::units::{self, UNKNOWN, Unit};
 
-pub const ROWS_SHOWN: usize = 15;
+const ROWS_SHOWN: usize = 15;
 const ROWS_CHARTED: usize = 12;
 /// The page's filter can bring any of so many into a chart.
 const ROWS_CHARTABLE: usize = 100;
@@ -22,7 +22,7 @@ pub fn add(document: &mut Document, report: &Report) {
     document.heading("Kernels").table(time_table(&report.kernels, &names, report.side_by_side));
     document.note(caveats(report).join(" "));
     add_charts(document, report, &names);
-    super::bandwidth::add(document, &report.kernels, &names);
+    super::bandwidth::add(document, &report.kernels, &names, ROWS_SHOWN);
     super::add_section(
         document,
         "Geometry and resources",

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gpucollect_digest::chunk::{Float, UNWRITTEN};
+use gpucollect_digest::chunk::Float;
 use gpucollect_digest::log::{Buffer, Ending, Moment};
 use gpucollect_format::event::Transfer;
 use gpucollect_format::vocabulary::TransferKind;
@@ -86,7 +86,7 @@ pub fn created(next: &Dispatch, context: Handle, object: Handle, host: usize) {
         return verify::skip("OpenCL images");
     }
     if let Some(bytes) = remember(next, object, (host != 0).then_some(host)).filter(|_| host == 0) {
-        next.fill(context, object, bytes, UNWRITTEN);
+        next.fill(context, object, bytes, verify::fill());
     }
 }
 

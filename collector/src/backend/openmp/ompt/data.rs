@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 
-use gpucollect_digest::chunk::UNWRITTEN;
 use gpucollect_format::definition::{Role, SiteId};
 use gpucollect_format::event::{Memory, Transfer};
 use gpucollect_format::vocabulary::TransferKind;
@@ -120,7 +119,7 @@ impl Operation {
             && devices::is_cpu(self.destination_device)
         {
             // SAFETY: the device has just allocated it from this process's memory.
-            unsafe { (self.destination as *mut u8).write_bytes(UNWRITTEN, self.bytes) };
+            unsafe { (self.destination as *mut u8).write_bytes(verify::fill(), self.bytes) };
         }
     }
 
