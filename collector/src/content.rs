@@ -26,6 +26,11 @@ pub fn is_readable(address: usize, bytes: usize) -> bool {
     // Not the process's id, which names no memory once `main` has ended in `pthread_exit`.
     let thread = identity::thread_id() as libc::pid_t;
     let (first, mut sink) = (address / SMALLEST_PAGE * SMALLEST_PAGE, [0u8; BATCH]);
+    // From Linux 5.14 on, this says yes far sooner. Its no can have other causes.
+    // SAFETY: it does no more than reading the range would.
+    if unsafe { libc::madvise(first as _, end - first, libc::MADV_POPULATE_READ) } == 0 {
+        return true;
+    }
     (first..end).step_by(BATCH * SMALLEST_PAGE).all(|start| {
         let pages = (end - start).div_ceil(SMALLEST_PAGE).min(BATCH);
         let probes: [_; BATCH] = std::array::from_fn(|page| libc::iovec {

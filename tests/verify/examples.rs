@@ -58,6 +58,14 @@ fn the_programs_to_tune_agree_in_every_model() {
     assert_ports_agree("gramschmidt", "64", &["openmp", "opencl"], &["openacc"]);
 }
 
+/// `r` gains one element at each launch, and the rest of it is unwritten only on the device.
+#[test]
+fn an_array_that_fills_up_step_by_step_is_compared_to_the_end() {
+    let desk = Desk::default();
+    let result = desk.against_host(&build(&desk, "gramschmidt-openmp").into());
+    assert_has(&result, json!({"agree": true, "compared": {"launches": 510}, "not_compared": []}));
+}
+
 #[test]
 fn where_only_copies_are_compared_a_difference_is_found_and_said_to_be_coarse() {
     let desk = Desk::default();

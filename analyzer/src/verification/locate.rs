@@ -27,6 +27,8 @@ pub struct Located<'a> {
     pub difference: Option<Difference>,
     /// Some suspects were neither cleared nor found wrong.
     pub is_open: bool,
+    /// An array differs harmlessly so often that it was left out.
+    pub has_left_out: bool,
 }
 
 type Identity = (usize, StepId, usize);
@@ -42,6 +44,7 @@ pub fn locate<'a>(
     tolerance: Option<f64>,
 ) -> Result<Located<'a>> {
     let (mut loosened, mut cleared, mut notes) = (Loosened::new(), HashSet::new(), Vec::new());
+    let mut has_left_out = false;
     for round in 0.. {
         let mut scan = scan::scan(first, partners, tolerance, &loosened)?;
         scan.not_compared.extend(notes.iter().cloned());
@@ -49,7 +52,7 @@ pub fn locate<'a>(
         if batch.is_empty() || round == MOST_ROUNDS {
             let is_open = !batch.is_empty()
                 || scan.has_more_suspects && scan.suspects.iter().all(|it| !it.has_healed);
-            return Ok(Located { scan, difference: None, is_open });
+            return Ok(Located { scan, difference: None, is_open, has_left_out });
         }
         let origins = Vec::from_iter(batch.iter().flat_map(|suspect| origins(&scan, suspect)));
         let mut again = |side| {
@@ -75,7 +78,12 @@ pub fn locate<'a>(
                     let mut earlier = earlier.filter(|_| matches!(difference.cause, Cause::Input));
                     let difference =
                         earlier.find_map(|it| repeats.judge(it).ok()).unwrap_or(difference);
-                    return Ok(Located { scan, difference: Some(difference), is_open: false });
+                    return Ok(Located {
+                        scan,
+                        difference: Some(difference),
+                        is_open: false,
+                        has_left_out,
+                    });
                 }
                 Err(Seen::PartialSums) if loosened.insert(suspect.key(), None).is_none() => {
                     notes.push(format!(
@@ -110,6 +118,7 @@ pub fn locate<'a>(
                     last.pair[1].step.launch
                 ));
             }
+            has_left_out |= float.is_none();
             loosened.insert(key, float);
         }
     }
@@ -241,7 +250,7 @@ impl<'a> Repeats<'a> {
             Seen::Wrong(wrong) if !wrong.is_unwritten[side] => wrong,
             _ => return Ok(false),
         };
-        let plan = Plan { has_other_fill: true, ..plan([suspect].iter(), side) };
+        let plan = Plan { fill: Some(UNWRITTEN + 1), ..plan([suspect].iter(), side) };
         let fills = (&UNWRITTEN, &plan.fill());
         let third = runner.run(side, plan, " again, with other bytes in new memory")?.recording;
         let results = [&self.second[side], &third].map(|recording| {

@@ -22,13 +22,14 @@ mod wording;
 use std::path::Path;
 
 use anyhow::Result;
+use gpucollect_digest::chunk::UNWRITTEN;
 use gpucollect_digest::plan::Plan;
 
 use crate::launch::Input;
 use crate::trace::{Exit, describe_exit};
 use crate::units::counted;
 pub use baseline::Baseline;
-use cause::{Cause, Difference};
+use cause::Cause;
 use locate::Located;
 use pairing::Partners;
 pub use recording::Recording;
@@ -60,7 +61,7 @@ pub fn verify(request: &Request, input: &mut Input) -> Result<Verification> {
             scratch,
             input,
             progress,
-            fills_host: false,
+            host_fill: None,
             runs: result.runs,
         };
         verify_port(request, &mut runner, &mut result)?;
@@ -144,30 +145,34 @@ fn compare(
     let mut located = locate::locate(runner, recordings, &partners, tolerance)?;
     let filled;
     // The difference may lie in memory that nobody has written. Then it goes once that is alike.
-    if let Some(
-        found @ Difference {
-            cause: Cause::Uninitialised | Cause::Input | Cause::Unrepeatable | Cause::Unseen,
-            ..
-        },
-    ) = &located.difference
-    {
-        runner.fills_host = true;
+    let may_be_unwritten = located.difference.as_ref().map_or(located.has_left_out, |it| {
+        matches!(
+            it.cause,
+            Cause::Uninitialised | Cause::Input | Cause::Unrepeatable | Cause::Unseen
+        )
+    });
+    if may_be_unwritten {
+        // Zeros also match what `calloc` gives, but would hide a kernel that relies on them.
+        runner.host_fill = Some(if located.difference.is_some() { UNWRITTEN } else { 0 });
         let mut again = |side| runner.run(side, Plan::default(), " again, with new memory filled");
         filled = [again(0)?, again(1)?];
         let is_sound = filled.iter().zip(runs).all(|(it, first)| it.exit == first.exit);
         let second = is_sound.then(|| {
             locate::locate(runner, filled.each_ref().map(|it| &it.recording), &partners, tolerance)
         });
-        let is_later = |it: &Located| {
-            it.scan.launches + it.scan.copies > 0
-                && it.difference.as_ref().is_none_or(|it| it.at.position > found.at.position)
+        let goes_further = |it: &Located| match &located.difference {
+            Some(found) => {
+                it.scan.launches + it.scan.copies > 0
+                    && it.difference.as_ref().is_none_or(|it| it.at.position > found.at.position)
+            }
+            None => !it.has_left_out && it.scan.launches >= located.scan.launches,
         };
-        match second.transpose()?.filter(is_later) {
+        match second.transpose()?.filter(goes_further) {
             Some(second) => located = second,
-            None => runner.fills_host = false,
+            None => runner.host_fill = None,
         }
     }
-    let Located { scan, difference, is_open } = located;
+    let Located { scan, difference, is_open, .. } = located;
     let may_be_the_host = difference
         .as_ref()
         .is_none_or(|it| matches!(it.cause, Cause::Kernel | Cause::NotWritten | Cause::Input));

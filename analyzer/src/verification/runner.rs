@@ -64,8 +64,8 @@ pub struct Runner<'a> {
     pub scratch: &'a Path,
     pub input: &'a mut Input,
     pub progress: &'a dyn Fn(String),
-    /// The host's new memory is filled like the device's.
-    pub fills_host: bool,
+    /// The byte for new memory, on the host too.
+    pub host_fill: Option<u8>,
     pub runs: u32,
 }
 
@@ -84,6 +84,7 @@ impl Runner<'_> {
         ));
         let folder = self.scratch.join(self.runs.to_string());
         let mut command = launch::traced(program, &folder)?;
+        let plan = Plan { fill: plan.fill.or(self.host_fill), ..plan };
         let fill = plan.fill();
         Recording::prepare(
             &mut command,
@@ -93,7 +94,7 @@ impl Runner<'_> {
         if *is_on_host {
             command.envs([("OMP_TARGET_OFFLOAD", "disabled"), ("ACC_DEVICE_TYPE", "host")]);
         }
-        if self.fills_host {
+        if self.host_fill.is_some() {
             fill_host(&mut command, fill);
         }
         let temporary = || tempfile::tempfile().context("cannot make a temporary file");

@@ -14,14 +14,13 @@ pub struct Plan {
     pub repair: Option<Repair>,
     /// The other variant is the same program, so its kernels tell all that its copies would.
     pub skips_copies: bool,
-    /// Shows whether a result depends on memory that nobody has written.
-    pub has_other_fill: bool,
+    /// The byte for new memory, if not the usual one.
+    pub fill: Option<u8>,
 }
 
 impl Plan {
-    /// The byte for new memory.
     pub fn fill(&self) -> u8 {
-        UNWRITTEN + u8::from(self.has_other_fill)
+        self.fill.unwrap_or(UNWRITTEN)
     }
 }
 
