@@ -14,7 +14,7 @@ from directives import LLVM
 from measure import GPUCOLLECT, ROOT, Contender, preload, row
 from mpi import eztrace
 
-ROUNDS = 31
+ROUNDS = 21
 OUTPUT = Path("output")
 MPIRUN = "mpirun.openmpi --allow-run-as-root --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader -np 2"
 LIQUID = """lattice fcc 0.8442
@@ -38,13 +38,18 @@ def added(times: list[float], plain: list[float]) -> tuple[float, str]:
     return middle, f"{middle:+.1%} ({ratios[outside]:+.1%} to {ratios[-1 - outside]:+.1%})"
 
 
-def race(name: str, command: list[str | Path], peer: str, settings: dict[str, str]) -> None:
+def race(
+    name: str, program: list[str], peer: str, settings: dict[str, str], launcher: str = ""
+) -> None:
+    command = [*launcher.split(), "env", *program]
+    # The peer is kept out of the launcher, which EZTrace would abort.
+    beside_peer = [*launcher.split(), "env", *map("=".join, settings.items()), *program]
     quiet = {"GPUCOLLECT_LOG": "off"}
     contenders = {
         "plain": Contender(command),
         "preload": Contender(command, preload(OUTPUT)),
         "record": Contender([GPUCOLLECT, "record", "-o", OUTPUT, "--", *command], quiet),
-        peer: Contender(command, settings),
+        peer: Contender(beside_peer),
     }
     measure.run(contenders["plain"])
     times: dict[str, list[float]] = {key: [] for key in contenders}
@@ -69,14 +74,14 @@ def main() -> None:
         source = ROOT / "examples/jacobi/openmp.c"
         subprocess.run([*LLVM.split(), "-O2", "-g", source, "-o", "jacobi", "-lm"], check=True)
         measure.header()
-        ranks, peer = MPIRUN.split(), ("EZTrace", eztrace("openmpi", OUTPUT))
-        race("LAMMPS", [*ranks, "lmp", "-log", "none", "-in", "in.liquid"], *peer)
+        peer = ("EZTrace", eztrace("openmpi", OUTPUT), MPIRUN)
+        race("LAMMPS", ["lmp", "-log", "none", "-in", "in.liquid"], *peer)
         sizes = ["-l", "262144", "-u", "262144", "-p", "0", "-n", "10000", "-o", "/dev/null"]
-        race("NetPIPE, 256 KiB", [*ranks, "NPopenmpi", *sizes], *peer)
+        race("NetPIPE, 256 KiB", ["NPopenmpi", *sizes], *peer)
         # No peer for OpenCL is packaged, so these show how far two plain runs are apart.
         race("clpeak's launch latency", ["clpeak", "--kernel-latency"], "plain again", {})
         tuner = ["clblast_tuner_xdot", "-n", "65536", "-runs", "200"]
-        race("CLBlast's tuner for dot", [*tuner], "plain again", {})
+        race("CLBlast's tuner for dot", tuner, "plain again", {})
         profile = {"LIBOMPTARGET_PROFILE": str(OUTPUT / "peer.json")}
         race("our Jacobi solver", ["./jacobi", "90", "30000"], "`LIBOMPTARGET_PROFILE`", profile)
 
