@@ -1,7 +1,7 @@
 //! Mutates a trace inside its blocks, where a plain fuzzer would only ever break the checksums.
 //! What it makes is an ordinary trace file, so a case can be given to `gpucollect` as it is.
 
-use gpucollect_format::block::{Blocks, FILE_HEADER_BYTES, Piece, limited_file_header};
+use gpucollect_format::block::{Blocks, FILE_HEADER_BYTES, Piece, file_header};
 use gpucollect_format::reader::{Block, Reader};
 use libfuzzer_sys::fuzzer_mutate;
 use rand::{RngExt, SeedableRng};
@@ -45,7 +45,7 @@ fn change_one(records: &mut Vec<Record>, random: &mut ChaCha8Rng) {
     match random.random_range(0..12) {
         0 => drop(records.remove(at)),
         1 | 2 => records.insert(other, records[at].clone()),
-        3 => records[at].tag = random.random_range(0..16),
+        3 => records[at].tag = random.random_range(0..28),
         4..=6 => replace_number(&mut records[at], random),
         _ => {
             let body = &mut records[at].body;
@@ -111,7 +111,7 @@ fn pack(records: &[Record]) -> Vec<u8> {
         blocks.bytes[start + KIND] = if alike[0].is_event { 2 } else { 1 };
     }
     seal(&mut blocks.bytes);
-    [limited_file_header(1), blocks.bytes].concat()
+    [file_header(1), blocks.bytes].concat()
 }
 
 /// Corrects the checksums, for as long as the lengths lead from block to block.
