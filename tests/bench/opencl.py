@@ -65,7 +65,9 @@ def cost_row(
         f"the launch itself takes {plain_ns:.0f} ns"
     )
     target = f"{most_times}× the bare one" if most_times else "–"
-    measure.row(what, f"{ours:.0f} ns", target, not most_times or ours <= most_times * theirs, beside)
+    measure.row(
+        what, f"{ours:.0f} ns", target, not most_times or ours <= most_times * theirs, beside
+    )
 
 
 def added_mib(usages: dict[str, Usage]) -> float:
