@@ -187,7 +187,20 @@ impl Process {
                 Record::Skipped(things) => _ = process.skipped.insert(things),
             }
         }
+        process.share_layouts();
         Ok(process)
+    }
+
+    /// Debug information describes a kernel's variables, and a copy of the same array has their type.
+    fn share_layouts(&mut self) {
+        let known =
+            self.variables.iter().filter_map(|it| Some((it.buffer.array, it.layout.clone()?)));
+        let layouts = HashMap::<_, _>::from_iter(known);
+        let copies = self.steps.iter().filter(|step| step.kernel.is_none());
+        for &(place, _) in copies.flat_map(|step| &step.uses) {
+            let variable = &mut self.variables[place as usize];
+            variable.layout = layouts.get(&variable.buffer.array).cloned();
+        }
     }
 
     pub fn uses<'a>(&'a self, step: &'a Step) -> impl Iterator<Item = Use<'a>> + Clone {

@@ -7,7 +7,12 @@ int main(void) {
     enum { COUNT = 3000 };
     struct Particle *all = malloc(COUNT * sizeof *all);
     for (int i = 0; i < COUNT; i++) all[i] = (struct Particle){1 + i / 7.0, i, &all[i].x};
-    for (int i = 0; i < COUNT; i++) ((int *)&all[i].tag)[1] = (int)(long)all >> 12;
+#ifdef PORT
+    int padding = MISTAKE ? 7 : -7; /* With the tag, -7 looks like a NaN. */
+#else
+    int padding = 1;
+#endif
+    for (int i = 0; i < COUNT; i++) ((int *)&all[i].tag)[1] = padding;
 #pragma omp target data map(tofrom : all[0:COUNT])
     for (int step = 1; step <= 200; step++) {
 #pragma omp target teams distribute parallel for /* kernel */

@@ -164,7 +164,10 @@ pub unsafe fn epilogue(
             with_tracker(|tracker| {
                 hooks::after(tracker, function, arguments, status, &state);
                 if crate::verify::is_on() {
-                    super::verified::wait_for_downloads(tracker);
+                    super::verified::wait_for_downloads(|| {
+                        tracker.collect();
+                        tracker.has_pending_download()
+                    });
                 }
             });
         }

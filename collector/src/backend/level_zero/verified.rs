@@ -8,20 +8,19 @@ use std::time::{Duration, Instant};
 use gpucollect_format::event::Transfer;
 use gpucollect_format::vocabulary::TransferKind;
 
-use super::tracker::Tracker;
 use crate::verify::copies;
 
 /// A copy may wait for an event that the program signals only after the call.
 const PATIENCE: Duration = Duration::from_secs(10);
 static HAS_GIVEN_UP: AtomicBool = AtomicBool::new(false);
 
+/// `collect` records what has finished, and says whether a download is left.
 #[cold]
-pub fn wait_for_downloads(tracker: &mut Tracker) {
+pub fn wait_for_downloads(mut collect: impl FnMut() -> bool) {
     let start = Instant::now();
-    while !HAS_GIVEN_UP.load(Relaxed) && tracker.has_pending_download() {
+    while !HAS_GIVEN_UP.load(Relaxed) && collect() {
         HAS_GIVEN_UP.store(start.elapsed() > PATIENCE, Relaxed);
         std::thread::yield_now();
-        tracker.collect();
     }
 }
 
