@@ -172,12 +172,15 @@ pub fn record_kernel(
 }
 
 /// Records `launch` as the host saw it, or only `call` if a device's back end has the launch.
+/// Says whether one has.
 #[inline(always)]
-pub fn leave_kernel(launch: Launch, call: &NamedCall) {
-    match close_kernel() {
+pub fn leave_kernel(launch: Launch, call: &NamedCall) -> bool {
+    let unclaimed = close_kernel();
+    match unclaimed {
         Some(origin) => recorder::emit(origin.stamp(launch)),
         None => emit_call(CallKind::Launch, call, launch.start_ns, launch.end_ns),
     }
+    unclaimed.is_none()
 }
 
 #[inline]

@@ -22,6 +22,8 @@ use crate::shapes::key;
 
 static LOAD: NamedCall = NamedCall::new(Model::Openmp, "omp device start-up");
 static REPORTS_LAUNCHES: AtomicBool = AtomicBool::new(false);
+/// A kernel on a CPU device has launched through another back end, which its first launch shows.
+static CPU_DELEGATES: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 struct Region {
@@ -43,7 +45,7 @@ struct Thread {
 #[derive(Clone, Copy)]
 enum Submitting {
     Nothing,
-    /// A CPU device runs the current construct's kernel, which no other back end can see.
+    /// A CPU device runs the current construct's kernel itself.
     OnCpu,
     InScope(SiteId),
 }
@@ -81,15 +83,17 @@ pub fn submit(teams: u32) {
         REPORTS_LAUNCHES.store(true, Relaxed);
     }
     let thread = THREAD.here();
-    let is_described = construct::with_current(|construct| {
+    let is_repeat = construct::with_current(|construct| {
         construct.submitted.set(true);
-        construct.launching().is_some()
+        construct.launching().is_some() && construct.entered_ns.is_none()
     });
     let is_on_cpu = thread.region.get().is_some_and(|region| region.device.is_cpu);
-    thread.submitting.set(match is_on_cpu && is_described == Some(true) {
-        true => Submitting::OnCpu,
-        false => Submitting::InScope(enter_scope(thread.region.get(), teams)),
-    });
+    thread.submitting.set(
+        match is_on_cpu && is_repeat == Some(true) && !CPU_DELEGATES.load(Relaxed) {
+            true => Submitting::OnCpu,
+            false => Submitting::InScope(enter_scope(thread.region.get(), teams)),
+        },
+    );
     parallel::take_granted();
     thread.submitted_ns.set(recorder::now());
 }
@@ -145,7 +149,9 @@ fn leave_scope(
         ..Launch::default()
     };
     if device.is_none_or(|device| device.is_cpu) {
-        scope::leave_kernel(launch, &TARGET);
+        if scope::leave_kernel(launch, &TARGET) {
+            CPU_DELEGATES.store(true, Relaxed);
+        }
     } else if let Some(origin) = scope::close_kernel() {
         thread.running.set(device_trace::defer_launch(operation, origin.stamp(launch)));
     }
