@@ -22,8 +22,7 @@ int main(void) {
     double *a = calloc(N, sizeof *a), few[8] = {0}, *own = omp_target_alloc(N * sizeof *a, 0);
 #pragma omp target data map(a[0:N], few)
     {
-        /* The median of so many is steady on a busy machine too. */
-        for (int step = 0; step < 200; step++) steady(N, a);
+        for (int step = 0; step < 20; step++) steady(N, a);
         for (int n = N; n > N / 4; n /= 2) coarsening(n, a);
         for (int step = 0; step < 1000; step++) tiny(8, few);
         unmapped(a, own);

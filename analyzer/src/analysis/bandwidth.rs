@@ -31,9 +31,13 @@ pub fn estimate(
     // Only the first launch's arrays are known, so the others have to look like it.
     let is_close = |(least, most): (u64, u64)| most.saturating_sub(least) <= least / 10;
     let is_alike = is_close((least, most))
-        && stats.trip_counts.is_none_or(is_close)
-        && stats.durations.quantile_ns(0.9)? / 4 <= stats.durations.quantile_ns(0.1)?
-        && median_ns / 4 <= stats.first.total_ns.checked_div(stats.first.count)?;
+        && match stats.trip_counts {
+            Some(trip_counts) => is_close(trip_counts),
+            None => {
+                stats.durations.quantile_ns(0.9)? / 4 <= stats.durations.quantile_ns(0.1)?
+                    && median_ns / 4 <= stats.first.total_ns.checked_div(stats.first.count)?
+            }
+        };
     let bytes = least.midpoint(most);
     let bytes_per_second = bytes as f64 / median_ns as f64 * 1e9;
     let gpu = chosen.or_else(|| gpus.of_device(stats.dominant()?.device.as_ref()?));
