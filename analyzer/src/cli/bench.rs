@@ -12,7 +12,7 @@ use gpucollect_format::launcher;
 use super::commands;
 use super::compare::Options;
 use super::output::{self, Content};
-use super::series::{Recorded, Series};
+use super::series::{Recorded, SamplingArgs, Series};
 use super::window::nanoseconds;
 use crate::analysis::compare::stopping::{self, FEWEST_ROUNDS, MOST_ROUNDS, RISK_OF_A_LOOK};
 use crate::analysis::compare::{Comparison, RISK, Variant};
@@ -36,9 +36,8 @@ pub struct Args {
     /// Keep the traces, in DIR/LABEL
     #[arg(long, value_name = "DIR")]
     traces: Option<PathBuf>,
-    /// Do not sample the host, so that its functions stay unknown
-    #[arg(long)]
-    no_sampling: bool,
+    #[command(flatten)]
+    sampling: SamplingArgs,
     #[command(flatten)]
     options: Options,
 }
@@ -92,7 +91,7 @@ fn benched_variants(args: &Args, traces: &Path) -> Result<Vec<BenchedVariant>> {
             "{} is in use; give --traces a new folder",
             folder.display()
         );
-        let series = Series::new(!args.no_sampling);
+        let series = Series::new(args.sampling.sampling());
         benched_variants.push(BenchedVariant {
             label,
             command,

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use gpucollect_format::launcher;
 
 use super::output;
-use super::series::{Recorded, Series, is_quiet};
+use super::series::{Recorded, SamplingArgs, Series, is_quiet};
 use crate::launch::{self, Ended, Input};
 use crate::run::repeats;
 use crate::units::counted;
@@ -30,9 +30,8 @@ pub struct Args {
     /// Take the call stack of every launch, copy and wait
     #[arg(long)]
     stacks: bool,
-    /// Do not sample the host, so that its functions stay unknown
-    #[arg(long)]
-    no_sampling: bool,
+    #[command(flatten)]
+    sampling: SamplingArgs,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "APP")]
     program: Vec<OsString>,
@@ -40,7 +39,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let folder = args.output.clone().unwrap_or_else(launch::default_folder);
-    let mut series = Series::new(!args.no_sampling);
+    let mut series = Series::new(args.sampling.sampling());
     let Some(times) = args.repeat else {
         return Ok(launch::end_like(&record(&args, &folder, &mut series, &mut Input::Inherited)?));
     };

@@ -10,15 +10,35 @@ use super::output;
 use crate::import::native::rings;
 use crate::launch::{Ended, Input};
 use crate::recovery::{self, Parent};
-use crate::sampling::Sampler;
+use crate::sampling::{Sampler, Sampling};
 use crate::trace::Recording;
+
+#[derive(clap::Args)]
+pub struct SamplingArgs {
+    /// Do not sample the host, so that its functions stay unknown
+    #[arg(long)]
+    no_sampling: bool,
+    /// Sample the host every 2 ms throughout, and not every 10 ms once a program has run for a second
+    #[arg(long, conflicts_with = "no_sampling")]
+    fine_sampling: bool,
+}
+
+impl SamplingArgs {
+    pub fn sampling(&self) -> Sampling {
+        match (self.no_sampling, self.fine_sampling) {
+            (true, _) => Sampling::Off,
+            (_, true) => Sampling::Fine,
+            _ => Sampling::Paced,
+        }
+    }
+}
 
 /// Marks the traces of its runs as repeats of each other.
 pub struct Series {
     id: u64,
     runs: u32,
     /// It is given up once the kernel has refused.
-    samples: bool,
+    sampling: Sampling,
 }
 
 pub struct Recorded {
@@ -29,8 +49,8 @@ pub struct Recorded {
 }
 
 impl Series {
-    pub fn new(samples: bool) -> Self {
-        Self { id: rand::random(), runs: 0, samples }
+    pub fn new(sampling: Sampling) -> Self {
+        Self { id: rand::random(), runs: 0, sampling }
     }
 
     /// `command` is set to trace into `folder`. Its traces are finished when this returns.
@@ -46,11 +66,12 @@ impl Series {
         std::fs::create_dir_all(folder)
             .with_context(|| format!("{}: cannot create the folder", folder.display()))?;
         let earlier = recovery::traces_at(folder);
-        let sampler = self
-            .samples
-            .then(Sampler::start)
+        let sampler = (self.sampling != Sampling::Off)
+            .then(|| Sampler::start(self.sampling))
             .and_then(|started| started.inspect_err(explain_refusal).ok());
-        self.samples = sampler.is_some();
+        if sampler.is_none() {
+            self.sampling = Sampling::Off;
+        }
         let ended = input.run_to_end(command);
         let sampled = sampler.and_then(Sampler::stop);
         let ended = ended

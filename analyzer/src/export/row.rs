@@ -79,13 +79,12 @@ impl SampleRows {
         if let Event::CallTree(tree) = event {
             *self = Self { tree: (**tree).clone(), ..Self::default() };
         }
-        let &Event::Sample(Sample { time_ns, thread, node, state }) = event else { return None };
+        let &Event::Sample(Sample { time_ns, period_ns, thread, node, state }) = event else {
+            return None;
+        };
         let (last_thread, last_ns) = std::mem::replace(&mut self.last, (thread, time_ns));
-        let start_ns = time_ns.saturating_sub(self.tree.period_ns?).max(if last_thread == thread {
-            last_ns
-        } else {
-            0
-        });
+        let start_ns =
+            time_ns.saturating_sub(period_ns).max(if last_thread == thread { last_ns } else { 0 });
         let label = self.labels.entry((node, state)).or_insert_with(|| {
             let names = self.tree.names(node);
             let blocked = if state == ThreadState::Blocked { " [blocked]" } else { "" };

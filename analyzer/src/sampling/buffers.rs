@@ -2,22 +2,24 @@
 
 use std::io::{self, ErrorKind, PipeReader};
 use std::os::fd::AsRawFd;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use gpucollect_format::launcher;
 use perf_event::data::Record as Parsed;
 use perf_event::events::Software;
-use perf_event::{Builder, Clock, SampleFlag, Sampler};
+use perf_event::{Builder, Clock, Counter, SampleFlag, Sampler};
 
-use super::{PERIOD_NS, clock_ns};
+use super::clock_ns;
+use super::pace::{COARSE_NS, FINE_NS};
 
 const BUFFER_BYTES: [usize; 2] = [16 << 10, 512 << 10];
 const PAGE_BYTES: usize = 4 << 10;
 /// A buffer holds this many copies of a stack, unless those would be under `LEAST_STACK_BYTES`.
 const STACKS_PER_BUFFER: usize = 16;
 const LEAST_STACK_BYTES: usize = 4 << 10;
-/// It also bounds how long a thread is blocked before we look where.
-const LONGEST_WAIT_MS: i32 = 20;
+/// `PERF_EVENT_IOC_SET_OUTPUT`
+const SHARE_BUFFER: libc::Ioctl = 0x2405;
 /// The frame pointer, stack pointer and program counter, after Arm's link register.
 const REGISTERS: u64 = if cfg!(target_arch = "x86_64") { 0b111 << 6 } else { 0b1111 << 29 };
 const SWITCH: u32 = 14;
@@ -42,19 +44,38 @@ pub struct Record {
 }
 
 pub enum What {
-    Sample(Registers, Vec<u8>),
+    Sample {
+        period_ns: u64,
+        registers: Registers,
+        stack: Vec<u8>,
+    },
+    /// From now on, only the samples of this period count.
+    Period(u64),
     Blocked,
     Preempted,
     Resumed,
-    Mapped { start: u64, bytes: u64, offset: u64, path: Vec<u8> },
-    Started { parent: u32 },
-    Executed { name: String },
+    Mapped {
+        start: u64,
+        bytes: u64,
+        offset: u64,
+        path: Vec<u8>,
+    },
+    Started {
+        parent: u32,
+    },
+    Executed {
+        name: String,
+    },
     Ended,
     Lost(u64),
 }
 
 pub struct Buffers {
+    /// They have the coarse period, and report all else that the threads do.
     samplers: Vec<Sampler>,
+    /// The period of an event that threads have inherited cannot change, but it can be switched off.
+    fine: Vec<Counter>,
+    period_ns: u64,
     /// Those that may still have to make way for another processor's.
     waiting: Vec<(u64, Record)>,
 }
@@ -68,10 +89,12 @@ impl Buffers {
         let share = (budget / cpus.len().max(1)).saturating_sub(PAGE_BYTES);
         let mut bytes = 1 << share.clamp(BUFFER_BYTES[0], BUFFER_BYTES[1]).ilog2();
         loop {
-            let counters = cpus.iter().map(|&cpu| event(cpu, bytes).build());
-            let counters = counters.collect::<io::Result<Vec<_>>>().map_err(refusal)?;
-            match counters.into_iter().map(|counter| counter.sampled(bytes)).collect() {
-                Ok(samplers) => return Ok(Self { samplers, waiting: Vec::new() }),
+            let open = |event: fn(usize, usize) -> Builder<'static>| {
+                let counters = cpus.iter().map(|&cpu| event(cpu, bytes).build());
+                counters.collect::<io::Result<Vec<_>>>().map_err(refusal)
+            };
+            match open(coarse_event)?.into_iter().map(|counter| counter.sampled(bytes)).collect() {
+                Ok(samplers) => return Self::sharing(samplers, open(fine_event)?),
                 Err(_) if bytes > BUFFER_BYTES[0] => bytes /= 2,
                 Err(_) => {
                     return Err(anyhow!(
@@ -82,14 +105,35 @@ impl Buffers {
         }
     }
 
+    fn sharing(samplers: Vec<Sampler>, fine: Vec<Counter>) -> Result<Self> {
+        for (sampler, fine) in samplers.iter().zip(&fine) {
+            // SAFETY: the request takes a descriptor, and both are open.
+            if unsafe { libc::ioctl(fine.as_raw_fd(), SHARE_BUFFER, sampler.as_raw_fd()) } != 0 {
+                return Err(refusal(io::Error::last_os_error()));
+            }
+        }
+        Ok(Self { samplers, fine, period_ns: FINE_NS, waiting: Vec::new() })
+    }
+
+    pub fn set_period(&mut self, period_ns: u64) {
+        if std::mem::replace(&mut self.period_ns, period_ns) == period_ns {
+            return;
+        }
+        let change = if period_ns == FINE_NS { Counter::enable } else { Counter::disable };
+        // Twice, for a thread that was started meanwhile.
+        (0..2).for_each(|_| self.fine.iter_mut().for_each(|counter| _ = change(counter)));
+        let record = Record { pid: 0, thread: 0, what: What::Period(period_ns) };
+        self.waiting.push((clock_ns(libc::CLOCK_MONOTONIC), record));
+    }
+
     /// False once the other end of `is_over` is closed.
-    pub fn wait(&self, is_over: &PipeReader) -> bool {
+    pub fn wait(&self, is_over: &PipeReader, longest: Duration) -> bool {
         let files =
             [is_over.as_raw_fd()].into_iter().chain(self.samplers.iter().map(Sampler::as_raw_fd));
         let mut awaited =
             Vec::from_iter(files.map(|fd| libc::pollfd { fd, events: libc::POLLIN, revents: 0 }));
         // SAFETY: the list has that many entries, and outlives the call.
-        unsafe { libc::poll(awaited.as_mut_ptr(), awaited.len() as _, LONGEST_WAIT_MS) };
+        unsafe { libc::poll(awaited.as_mut_ptr(), awaited.len() as _, longest.as_millis() as _) };
         awaited[0].revents == 0
     }
 
@@ -107,16 +151,21 @@ impl Buffers {
 }
 
 /// It stays off in this process, and comes on in a child as that starts its program.
-fn event(cpu: usize, buffer_bytes: usize) -> Builder<'static> {
+fn fine_event(cpu: usize, buffer_bytes: usize) -> Builder<'static> {
     let mut event = Builder::new(Software::CPU_CLOCK);
-    event.one_cpu(cpu).inherit(true).enabled(false).enable_on_exec(true).sample_period(PERIOD_NS);
-    event.sample(
-        SampleFlag::TID | SampleFlag::TIME | SampleFlag::REGS_USER | SampleFlag::STACK_USER,
-    );
+    event.one_cpu(cpu).inherit(true).enabled(false).enable_on_exec(true).sample_period(FINE_NS);
+    event.sample(SampleFlag::TID | SampleFlag::TIME | SampleFlag::PERIOD);
+    event.sample(SampleFlag::REGS_USER | SampleFlag::STACK_USER);
     event.sample_regs_user(REGISTERS);
     event.sample_stack_user((buffer_bytes / STACKS_PER_BUFFER).max(LEAST_STACK_BYTES) as u32);
+    event.sample_id_all(true).clockid(Clock::MONOTONIC);
+    event
+}
+
+fn coarse_event(cpu: usize, buffer_bytes: usize) -> Builder<'static> {
+    let mut event = fine_event(cpu, buffer_bytes);
+    event.sample_period(COARSE_NS).wakeup_watermark(buffer_bytes / 2);
     event.mmap(true).mmap2(true).comm(true).comm_exec(true).task(true).context_switch(true);
-    event.sample_id_all(true).clockid(Clock::MONOTONIC).wakeup_watermark(buffer_bytes / 2);
     event
 }
 
@@ -140,7 +189,8 @@ fn read(record: &perf_event::Record) -> Option<(u64, Record)> {
                 [frame, link, stack, instruction] => Registers { instruction, stack, frame, link },
                 _ => return None,
             };
-            let what = What::Sample(registers, sample.stack_user()?.into());
+            let (period_ns, stack) = (sample.period()?, sample.stack_user()?.into());
+            let what = What::Sample { period_ns, registers, stack };
             return Some((
                 sample.time()?,
                 Record { pid: sample.pid()?, thread: sample.tid()?, what },

@@ -5,6 +5,7 @@
 
 mod buffers;
 mod modules;
+mod pace;
 mod probe;
 mod processes;
 mod store;
@@ -17,10 +18,16 @@ use anyhow::Result;
 
 use crate::launch;
 use buffers::Buffers;
+use pace::Pace;
 pub use processes::Processes;
 
-/// Not a divisor of the usual timers, with which the ticks would keep step.
-const PERIOD_NS: u64 = 2_003_000;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sampling {
+    Off,
+    /// Finely while that is cheap or a run may be short.
+    Paced,
+    Fine,
+}
 
 pub struct Sampler {
     stop: PipeWriter,
@@ -29,12 +36,15 @@ pub struct Sampler {
 
 impl Sampler {
     /// Follows the programs that this thread starts from now on, with their threads and children.
-    pub fn start() -> Result<Self> {
+    pub fn start(sampling: Sampling) -> Result<Self> {
         let (mut buffers, (is_over, stop)) = (Buffers::open()?, std::io::pipe()?);
         let read = move || {
-            let mut processes = Processes::new();
+            let now_ns = || clock_ns(libc::CLOCK_MONOTONIC);
+            let mut processes = Processes::new(Pace::new(now_ns(), sampling == Sampling::Fine));
             loop {
-                let is_last = !buffers.wait(&is_over);
+                let (period_ns, wait) = processes.pace.next(now_ns());
+                buffers.set_period(period_ns);
+                let is_last = !buffers.wait(&is_over, wait);
                 buffers.drain(is_last, |time_ns, record| processes.take(time_ns, record));
                 if is_last {
                     return processes;

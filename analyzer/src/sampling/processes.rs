@@ -9,6 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::buffers::{Record, What};
 use super::modules::{Address, AddressSpace, Modules};
+use super::pace::{FINE_NS, Pace};
 use super::thread::{Stack, Thread, Tick};
 use super::{clock_ns, probe};
 
@@ -48,10 +49,12 @@ pub struct Processes {
     pub lost: u64,
     /// Added to the records' times, this gives Unix time.
     pub epoch_ns: i64,
+    pub(super) pace: Pace,
+    period_ns: u64,
 }
 
 impl Processes {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(pace: Pace) -> Self {
         let epoch_ns =
             clock_ns(libc::CLOCK_REALTIME) as i64 - clock_ns(libc::CLOCK_MONOTONIC) as i64;
         Self {
@@ -60,6 +63,8 @@ impl Processes {
             ended: Vec::new(),
             lost: 0,
             epoch_ns,
+            pace,
+            period_ns: FINE_NS,
         }
     }
 
@@ -67,7 +72,12 @@ impl Processes {
         let born =
             |command, space| Life { pid, start_ns: now_ns, command, space, ..Life::default() };
         let new = match &what {
-            What::Executed { name } => Some(born(vec![name.into()], AddressSpace::default())),
+            What::Executed { name } => {
+                self.pace.note_program(now_ns);
+                Some(born(vec![name.into()], AddressSpace::default()))
+            }
+            &What::Period(period_ns) => return self.period_ns = period_ns,
+            &What::Sample { period_ns, .. } if period_ns != self.period_ns => return,
             What::Started { parent } if pid == thread => self
                 .living
                 .get(parent)
@@ -90,15 +100,18 @@ impl Processes {
             What::Blocked => own.leave(now_ns, true),
             What::Preempted => own.leave(now_ns, false),
             What::Resumed => {
-                let blocked = own.resume(now_ns);
+                self.pace.note_switch();
+                let (blocked_ns, blocked) =
+                    (own.blocked_for_ns(now_ns), own.resume(now_ns, self.period_ns));
                 // Every other thread is a runtime's or a worker, and is blocked whenever it is idle.
                 if thread == pid {
+                    self.pace.note_block(now_ns, blocked_ns);
                     life.keep(thread, blocked);
                 }
             }
-            What::Sample(registers, stack) => {
+            What::Sample { period_ns, registers, stack } => {
                 let calls = life.space.unwind(registers, &stack, &mut self.modules);
-                life.sample(now_ns, thread, &calls);
+                life.sample(now_ns, period_ns, thread, &calls);
             }
             What::Mapped { start, bytes, offset, path } => {
                 life.space.map(start..start + bytes, offset, &String::from_utf8_lossy(&path));
@@ -109,7 +122,7 @@ impl Processes {
                     self.end(pid);
                 }
             }
-            What::Started { .. } | What::Executed { .. } | What::Lost(_) => {}
+            What::Started { .. } | What::Executed { .. } | What::Lost(_) | What::Period(_) => {}
         }
     }
 
@@ -148,7 +161,7 @@ impl Life {
         stack
     }
 
-    fn sample(&mut self, now_ns: u64, thread: u32, calls: &[Address]) {
+    fn sample(&mut self, now_ns: u64, period_ns: u64, thread: u32, calls: &[Address]) {
         if self.samples == 0 {
             self.command = probe::command(self.pid).unwrap_or(std::mem::take(&mut self.command));
         }
@@ -162,7 +175,7 @@ impl Life {
             is_enough
         };
         if let Some(ticks) =
-            self.threads.get_mut(&thread).map(|own| own.sample(now_ns, stack, is_io))
+            self.threads.get_mut(&thread).map(|own| own.sample(now_ns, period_ns, stack, is_io))
         {
             self.keep(thread, ticks);
         }
@@ -195,10 +208,11 @@ impl Life {
         self.thinning += 1;
     }
 
-    /// How many of its ticks were not spent blocked.
-    pub fn busy_ticks(&self) -> u64 {
+    /// The time of its threads that was not spent blocked.
+    pub fn busy_ns(&self) -> u64 {
         let all = self.ticks.values().flat_map(|(_, kept)| kept);
-        (all.filter(|tick| tick.state != ThreadState::Blocked).count() as u64) << self.thinning
+        let busy = all.filter(|tick| tick.state != ThreadState::Blocked);
+        busy.map(|tick| tick.period_ns).sum::<u64>() << self.thinning
     }
 }
 
@@ -210,13 +224,19 @@ mod tests {
     fn a_long_run_keeps_few_ticks_that_still_add_up() {
         let mut life = Life::default();
         for time_ns in 0..30_000 {
-            let tick = Tick { time_ns, stack: None, state: ThreadState::Running, earlier: None };
+            let tick = Tick {
+                time_ns,
+                period_ns: 1,
+                stack: None,
+                state: ThreadState::Running,
+                earlier: None,
+            };
             life.keep(time_ns as u32 % 3, [tick].into_iter());
         }
         assert!(
-            life.kept <= MOST_TICKS && life.busy_ticks().abs_diff(30_000) < 2_000,
+            life.kept <= MOST_TICKS && life.busy_ns().abs_diff(30_000) < 2_000,
             "{}",
-            life.busy_ticks()
+            life.busy_ns()
         );
     }
 }

@@ -12,8 +12,8 @@ use gpucollect_format::definition::*;
 use gpucollect_format::{command, launcher};
 use indexmap::IndexSet;
 
-use super::PERIOD_NS;
 use super::modules::{Address, Module};
+use super::pace::FINE_NS;
 use super::processes::{Life, Processes};
 use super::thread::Tick;
 use crate::import::native::index::Index;
@@ -24,8 +24,8 @@ use crate::trace::Owner;
 const LONGEST_NAME: usize = 4096;
 const PLACES_PER_RECORD: usize = 64;
 const ITEMS_PER_RECORD: usize = 4096;
-/// A program without a runtime gets a trace if it computes for this many periods.
-const LEAST_TICKS: u64 = 5;
+/// A program without a runtime gets a trace if it computes for this long.
+const LEAST_BUSY_NS: u64 = 5 * FINE_NS;
 const LAUNCHERS: &str = "sh bash dash zsh env make timeout time perl srun mpirun mpiexec orterun orted prterun prted hydra_pmi_proxy";
 
 impl Processes {
@@ -62,9 +62,9 @@ impl Processes {
     /// For a command that used no runtime: an empty trace for each program that did much of its work.
     pub fn create_traces(&self, folder: &Path, recording_id: Option<&str>) -> Result<Vec<PathBuf>> {
         let programs = Vec::from_iter(self.ended.iter().filter(|life| is_serial_program(life)));
-        let most = programs.iter().map(|life| life.busy_ticks()).max().unwrap_or(0);
+        let most = programs.iter().map(|life| life.busy_ns()).max().unwrap_or(0);
         let busy =
-            programs.into_iter().filter(|life| life.busy_ticks() >= LEAST_TICKS.max(most / 10));
+            programs.into_iter().filter(|life| life.busy_ns() >= LEAST_BUSY_NS.max(most / 10));
         busy.map(|life| self.create_trace(life, folder, recording_id)).collect()
     }
 
@@ -128,7 +128,7 @@ impl Processes {
         );
         all.extend(nodes.chunks(ITEMS_PER_RECORD).map(|it| Definition::Nodes(it.into())));
         let none = Samples {
-            period_ns: PERIOD_NS << life.thinning,
+            period_ns: FINE_NS << life.thinning,
             lost: self.lost,
             thread: life.pid,
             list: Vec::new(),
@@ -138,7 +138,8 @@ impl Processes {
                 ticks.iter().filter_map(|tick| Some((on_its_clock(tick.time_ns)? / 1000, tick))),
             );
             ticks.sort_by_key(|&(us, _)| us);
-            all.extend(ticks.chunks(ITEMS_PER_RECORD).map(|ticks| {
+            let runs = ticks.chunk_by(|a, b| a.1.period_ns == b.1.period_ns);
+            all.extend(runs.flat_map(|run| run.chunks(ITEMS_PER_RECORD)).map(|ticks| {
                 let mut last_us = 0;
                 let sample = |&(us, tick): &(u64, &Tick)| Sample {
                     step_us: us - std::mem::replace(&mut last_us, us),
@@ -146,6 +147,7 @@ impl Processes {
                     state: tick.state,
                 };
                 Definition::Samples(Samples {
+                    period_ns: ticks[0].1.period_ns << life.thinning,
                     thread,
                     list: ticks.iter().map(sample).collect(),
                     ..none.clone()

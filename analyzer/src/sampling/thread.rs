@@ -5,7 +5,7 @@
 
 use gpucollect_format::definition::ThreadState;
 
-use super::PERIOD_NS;
+use super::pace::{COARSE_NS, FINE_NS};
 
 /// A call stack, as a node of the process's tree.
 pub type Stack = Option<u32>;
@@ -13,6 +13,8 @@ pub type Stack = Option<u32>;
 #[derive(Clone, Copy)]
 pub struct Tick {
     pub time_ns: u64,
+    /// How much of its thread's time it stands for.
+    pub period_ns: u64,
     pub stack: Stack,
     pub state: ThreadState,
     /// For a tick in the kernel, the stack of the last one before it. It is somewhere below both.
@@ -23,6 +25,8 @@ pub struct Tick {
 pub struct Thread {
     /// When it was last seen in user code, and where.
     last: (u64, Stack),
+    /// That sample was one of the coarse ones.
+    was_coarse: bool,
     /// When it left its core, and whether to block.
     away: Option<(u64, bool)>,
     /// Since `last`.
@@ -35,10 +39,10 @@ pub struct Thread {
 }
 
 /// How many periods are now full.
-fn periods(owed_ns: &mut i64, more_ns: i64) -> u64 {
-    *owed_ns = (*owed_ns + more_ns).max(-(PERIOD_NS as i64));
-    let count = (*owed_ns).max(0) as u64 / PERIOD_NS;
-    *owed_ns -= (count * PERIOD_NS) as i64;
+fn periods(owed_ns: &mut i64, more_ns: i64, period_ns: u64) -> u64 {
+    *owed_ns = (*owed_ns + more_ns).max(-(period_ns as i64));
+    let count = (*owed_ns).max(0) as u64 / period_ns;
+    *owed_ns -= (count * period_ns) as i64;
     count
 }
 
@@ -61,15 +65,23 @@ impl Thread {
         matches!(self.away, Some((_, true)))
     }
 
+    pub fn blocked_for_ns(&self, now_ns: u64) -> u64 {
+        self.away
+            .filter(|&(_, blocks)| blocks)
+            .map_or(0, |(since_ns, _)| now_ns.saturating_sub(since_ns))
+    }
+
     /// Gives the ticks of the time that it was blocked.
-    pub fn resume(&mut self, now_ns: u64) -> impl Iterator<Item = Tick> + use<> {
+    pub fn resume(&mut self, now_ns: u64, period_ns: u64) -> impl Iterator<Item = Tick> + use<> {
         let (since_ns, was_blocked) = self.away.take().unwrap_or((now_ns, false));
         let away_ns = now_ns.saturating_sub(since_ns);
         *if was_blocked { &mut self.blocked_ns } else { &mut self.queued_ns } += away_ns;
-        let count = if was_blocked { periods(&mut self.owed_ns[0], away_ns as i64) } else { 0 };
+        let count =
+            if was_blocked { periods(&mut self.owed_ns[0], away_ns as i64, period_ns) } else { 0 };
         let stack = self.blocked_in.take().flatten();
         spread(since_ns, now_ns, count).map(move |time_ns| Tick {
             time_ns,
+            period_ns,
             stack,
             state: ThreadState::Blocked,
             earlier: None,
@@ -80,6 +92,7 @@ impl Thread {
     pub fn sample(
         &mut self,
         now_ns: u64,
+        period_ns: u64,
         stack: Stack,
         is_io: impl FnOnce(u64) -> bool,
     ) -> impl Iterator<Item = Tick> + 'static {
@@ -88,18 +101,33 @@ impl Thread {
             [&mut self.blocked_ns, &mut self.queued_ns].map(std::mem::take);
         self.away = None;
         let ran_ns = now_ns.saturating_sub(since_ns + blocked_ns + queued_ns);
-        let queued = periods(&mut self.owed_ns[1], queued_ns as i64);
-        let unseen = periods(&mut self.owed_ns[2], ran_ns as i64 - PERIOD_NS as i64);
-        let state = if unseen > 0 && is_io(unseen * PERIOD_NS) {
+        let queued = periods(&mut self.owed_ns[1], queued_ns as i64, period_ns);
+        let is_coarse = period_ns == COARSE_NS;
+        // The two kinds of ticks are out of step, so across a change up to one of each may lie between.
+        let unseen_ns = match std::mem::replace(&mut self.was_coarse, is_coarse) == is_coarse {
+            true => ran_ns as i64 - period_ns as i64,
+            false => ran_ns.saturating_sub(FINE_NS + COARSE_NS) as i64,
+        };
+        let unseen = periods(&mut self.owed_ns[2], unseen_ns, period_ns);
+        let state = if unseen > 0 && is_io(unseen * period_ns) {
             ThreadState::Blocked
         } else {
             ThreadState::InKernel
         };
-        let running =
-            move |time_ns| Tick { time_ns, stack, state: ThreadState::Running, earlier: None };
+        let running = move |time_ns| Tick {
+            time_ns,
+            period_ns,
+            stack,
+            state: ThreadState::Running,
+            earlier: None,
+        };
         let between =
             spread(since_ns, now_ns, unseen + queued).zip(0..).map(move |(time_ns, at)| {
-                if at < unseen { Tick { time_ns, stack, state, earlier } } else { running(time_ns) }
+                if at < unseen {
+                    Tick { time_ns, period_ns, stack, state, earlier }
+                } else {
+                    running(time_ns)
+                }
             });
         between.chain([running(now_ns)])
     }
@@ -112,17 +140,28 @@ mod tests {
     #[test]
     fn every_period_of_a_life_gets_one_tick_of_the_right_state() {
         let (mut thread, mut ticks) = (Thread::new(0), Vec::new());
-        let at = |periods: u64| periods * PERIOD_NS;
-        ticks.extend(thread.sample(at(1), Some(1), |_| false));
+        let at = |periods: u64| periods * FINE_NS;
+        ticks.extend(thread.sample(at(1), FINE_NS, Some(1), |_| false));
         thread.leave(at(1), true);
-        ticks.extend(thread.resume(at(11)));
+        ticks.extend(thread.resume(at(11), FINE_NS));
         thread.leave(at(11), false);
-        ticks.extend(thread.resume(at(16)));
-        ticks.extend(thread.sample(at(20), Some(2), |_| false));
+        ticks.extend(thread.resume(at(16), FINE_NS));
+        ticks.extend(thread.sample(at(20), FINE_NS, Some(2), |_| false));
         let count = |state| ticks.iter().filter(|tick| tick.state == state).count();
         assert_eq!(
             [ThreadState::Running, ThreadState::InKernel, ThreadState::Blocked].map(count),
             [7, 3, 10]
         );
+    }
+
+    #[test]
+    fn a_change_of_period_invents_no_time_in_the_kernel() {
+        let mut thread = Thread::new(0);
+        let samples = [(1, FINE_NS), (4, COARSE_NS), (9, COARSE_NS), (14, FINE_NS), (15, FINE_NS)];
+        for (at, period_ns) in samples {
+            let ticks = thread.sample(at * FINE_NS, period_ns, None, |_| false);
+            let ticks = Vec::from_iter(ticks.map(|tick| (tick.state, tick.period_ns)));
+            assert_eq!(ticks, [(ThreadState::Running, period_ns)]);
+        }
     }
 }

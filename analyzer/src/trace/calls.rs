@@ -30,7 +30,7 @@ pub struct CallNode {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct CallTree {
     pub nodes: Vec<CallNode>,
-    /// How much of its thread's time a sample stands for. `None` if the process was not sampled.
+    /// The least time that a sample stands for. `None` if the process was not sampled.
     pub period_ns: Option<u64>,
     /// Launches, copies and waits name their stacks.
     pub has_event_stacks: bool,
@@ -39,6 +39,8 @@ pub struct CallTree {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sample {
     pub time_ns: u64,
+    /// How much of its thread's time it stands for.
+    pub period_ns: u64,
     pub thread: u32,
     pub node: Option<u32>,
     pub state: ThreadState,

@@ -30,7 +30,7 @@ pub fn listed(prefix: &str) -> impl Iterator<Item = PathBuf> {
 pub fn abandoned(user: u32) -> Vec<AbandonedRing> {
     let examine = |path: PathBuf| {
         let file = open_abandoned(&path, user)?;
-        let mut head = Vec::new();
+        let mut head = Vec::with_capacity(ring::HEADER_BYTES);
         (&file).take(ring::HEADER_BYTES as u64).read_to_end(&mut head).ok()?;
         if head.iter().take(ring::MAGIC.len()).all(|&byte| byte == 0) {
             let _ = fs::remove_file(&path);

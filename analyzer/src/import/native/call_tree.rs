@@ -1,6 +1,6 @@
 //! A trace's stacks and samples, with each function named and sorted by whose it is.
 
-use gpucollect_format::definition::{Frame, Launched};
+use gpucollect_format::definition::{Frame, Launched, Samples};
 use rustc_hash::FxHashMap;
 
 use super::callers;
@@ -86,8 +86,12 @@ pub fn build(index: &Index) -> (CallTree, FxHashMap<u32, u32>) {
         }
         ids.extend(caller.map(|node| (id, node)));
     }
-    let period_ns = index.samples.first().map(|it| it.period_ns.clamp(1, 1 << 40));
+    let period_ns = index.samples.iter().map(period_ns).min();
     (CallTree { nodes, period_ns, has_event_stacks: !ids.is_empty() }, ids)
+}
+
+fn period_ns(samples: &Samples) -> u64 {
+    samples.period_ns.clamp(1, 1 << 40)
 }
 
 /// Those within the process's life, without any while the collector started.
@@ -98,6 +102,7 @@ pub fn samples(index: &Index, life: Span) -> impl Iterator<Item = Sample> {
             let node = sample.node.filter(|&node| (node as usize) < index.nodes.len());
             Some(Sample {
                 time_ns: us.saturating_mul(1000),
+                period_ns: period_ns(samples),
                 thread: samples.thread,
                 node,
                 state: sample.state,

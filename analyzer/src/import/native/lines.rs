@@ -11,7 +11,7 @@ use addr2line::gimli::{DwarfSections, EndianSlice, LittleEndian};
 use gpucollect_format::definition::{
     Callers, Code, Definition, Frame, Launched, Resolved, Site, Stack,
 };
-use object::{Object, ObjectSection, ObjectSymbol, ReadCache, SymbolKind};
+use object::{Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef, Symbol, SymbolKind};
 
 use super::index::Index;
 use super::{call_tree, callers};
@@ -121,11 +121,7 @@ fn look_up(codes: &[Code]) -> Option<Vec<Place>> {
     let sections = DwarfSections::load(|id| section(id.name())).unwrap_or_default();
     let debug =
         Context::from_dwarf(sections.borrow(|bytes| EndianSlice::new(bytes, LittleEndian))).ok();
-    let functions = binary
-        .dynamic_symbols()
-        .chain(binary.symbols())
-        .filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
-    let functions: BTreeMap<_, _> = functions.map(|symbol| (symbol.address(), symbol)).collect();
+    let functions = functions_before(&binary, codes.iter().map(|code| code.address));
 
     let mut statements = FirstStatements::new();
     let resolve = |&Code { address, .. }: &Code| {
@@ -150,6 +146,26 @@ fn look_up(codes: &[Code]) -> Option<Vec<Place>> {
         Place { resolved: Resolved { symbol, file, line, ..Resolved::default() }, frames }
     };
     Some(codes.iter().map(resolve).collect())
+}
+
+/// By their starts: the last function before each address. Sorting all would take far longer.
+fn functions_before<'data, 'file, R: ReadRef<'data>>(
+    binary: &'file object::File<'data, R>,
+    addresses: impl Iterator<Item = u64>,
+) -> BTreeMap<u64, Symbol<'data, 'file, R>> {
+    let mut addresses = Vec::from_iter(addresses);
+    addresses.sort_unstable();
+    let mut nearest = Vec::from_iter(addresses.iter().map(|_| None));
+    let symbols = binary.dynamic_symbols().chain(binary.symbols());
+    for symbol in symbols.filter(|it| it.size() > 0 && it.kind() == SymbolKind::Text) {
+        let start = symbol.address();
+        if let Some(best) = nearest.get_mut(addresses.partition_point(|&address| address < start))
+            && best.as_ref().is_none_or(|&(known, _)| known <= start)
+        {
+            *best = Some((start, symbol));
+        }
+    }
+    nearest.into_iter().flatten().collect()
 }
 
 fn frames(debug: &DebugInfo, address: u64) -> Vec<Frame> {

@@ -44,7 +44,7 @@ enum Candidate<'a> {
     Region(RowId),
 }
 
-/// Which threads have a sample in each period.
+/// Which threads have a sample that stands for each of the shortest periods.
 struct Slots {
     period_ns: u64,
     taken: Vec<(u64, u32)>,
@@ -52,7 +52,13 @@ struct Slots {
 
 impl Slots {
     fn new(samples: impl Iterator<Item = Sample>, period_ns: u64) -> Self {
-        let mut taken = Vec::from_iter(samples.map(|it| (it.time_ns / period_ns, it.thread)));
+        /// More than any recording has, and a bound for a damaged one.
+        const MOST_PER_SAMPLE: u64 = 8;
+        let slots = |it: Sample| {
+            let (last, count) = (it.time_ns / period_ns, it.period_ns / period_ns);
+            (0..count.min(MOST_PER_SAMPLE)).map(move |back| (last.saturating_sub(back), it.thread))
+        };
+        let mut taken = Vec::from_iter(samples.flat_map(slots));
         taken.sort_unstable();
         taken.dedup();
         Self { period_ns, taken }
@@ -115,7 +121,7 @@ impl HostLog {
         let (mut by_node, mut stacks, mut io_ns) =
             (FxHashMap::<u32, FunctionStats>::default(), FxHashMap::default(), 0);
         for &(sample, moment, own) in &all {
-            let is_first = Some(sample.thread) == first_thread;
+            let (is_first, period_ns) = (Some(sample.thread) == first_thread, sample.period_ns);
             let is_blocked = sample.state == ThreadState::Blocked;
             // It only waits for the threads or the child that do the work. Without a stack, any thread may be that.
             let others = if own.is_some() { &computing } else { &running };
