@@ -162,6 +162,8 @@ fn threads_a_fork_an_early_exit_and_a_kill_neither_hang_nor_lose_finished_work()
     let machine = Machine::with_current_loader();
     let report = machine.sandbox.trace(&mut machine.scenario("threads"), "threads");
     assert_kernels(&report, &[("scale", 4000, 4000)]);
+    let report = machine.sandbox.trace(&mut machine.scenario("many-threads 64 19200"), "many");
+    assert_kernels(&report, &[("scale", 19_200, 19_200)]);
 
     let report = machine.sandbox.trace(&mut machine.scenario("unfinished"), "exit");
     assert_has(kernel(&report, "scale"), json!({"total_ns": 6000}));
@@ -169,6 +171,13 @@ fn threads_a_fork_an_early_exit_and_a_kill_neither_hang_nor_lose_finished_work()
 
     let report = machine.sandbox.kill_after_launches(&mut machine.scenario("killed"), "killed", 1);
     assert_kernels(&report, &[("scale", 1, 6)]);
+
+    let mut killed = machine.scenario("killed-after-wait");
+    assert!(!machine.sandbox.preload(&mut killed, "waited").status().unwrap().success());
+    assert_kernels(
+        &harness::report(machine.sandbox.path("waited")),
+        &[("alone", 1, 3), ("scale", 1, 6)],
+    );
 }
 
 #[test]

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CHECK(call) ((call) ? (fprintf(stderr, "%s failed\n", #call), exit(1)) : (void)0)
@@ -267,6 +268,54 @@ static void threads_and_a_fork(void) {
     for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
 }
 
+// The CPU time of launches and waits, without the stand-in's engines and its way of waiting.
+static _Atomic long launching_ns;
+
+static long thread_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1000000000 + used.tv_nsec;
+}
+
+// Each thread has a list and a kernel of its own, as each of SYCL's queues would.
+static void *launches_in_batches(void *count) {
+    enum { BATCH = 100 };
+    ze_command_list_handle_t list = immediate_list(0, COMPUTE, QUEUE_IN_ORDER);
+    ze_kernel_handle_t kernel = kernel_named("scale");
+    ze_event_handle_t done = event_with(0);
+    for (long batch = 0; batch < (long)count / BATCH; batch++) {
+        launching_ns -= thread_ns();
+        for (int i = 1; i <= BATCH; i++) launch(list, kernel, 1, i == BATCH ? done : NULL);
+        launching_ns += thread_ns();
+        while (zeEventQueryStatus(done)) usleep(500);
+        launching_ns -= thread_ns();
+        CHECK(zeEventHostSynchronize(done, UINT64_MAX));
+        CHECK(zeEventHostReset(done));
+        launching_ns += thread_ns();
+    }
+    return NULL;
+}
+
+// What the wait shows to have finished is on another list than its event.
+static void killed_after_wait(void) {
+    ze_command_list_handle_t first = immediate_list(0, COMPUTE, 0), second = immediate_list(0, COMPUTE, 0);
+    ze_event_handle_t ran = event_with(0), done = event_with(0);
+    launch(first, scale, 6, ran);
+    CHECK(zeCommandListAppendBarrier(second, done, 1, &ran));
+    CHECK(zeEventHostSynchronize(done, UINT64_MAX));
+    ze_command_list_handle_t third = immediate_list(0, COMPUTE, 0);
+    launch(third, kernel_named("alone"), 3, NULL);
+    wait_for(third);
+    raise(SIGKILL);
+}
+
+static void many_threads(int count, long launches) {
+    pthread_t threads[count];
+    for (int i = 0; i < count; i++) pthread_create(&threads[i], NULL, launches_in_batches, (void *)(launches / count));
+    for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+    if (getenv("PRINT_TIME")) printf("%ld\n", launching_ns);
+}
+
 static void *ask_for_devices(void *unused) {
     CHECK(zeDeviceGet(driver, &(uint32_t){0}, NULL));
     return unused;
@@ -326,6 +375,8 @@ int main(int count, char **words) {
     if (IS("tidy")) tidy();
     if (IS("launches")) launches((void *)atol(words[2]));
     if (IS("threads")) threads_and_a_fork();
+    if (IS("many-threads")) many_threads(atoi(words[2]), atol(words[3]));
+    if (IS("killed-after-wait")) killed_after_wait();
     if (IS("forks")) forks_among_new_threads();
     if (IS("unfinished") || IS("killed")) unfinished();
     while (IS("killed")) pause();

@@ -17,7 +17,7 @@ pub const MEMORY_SHARED: u32 = 3;
 pub const INTEL: u32 = 0x8086;
 
 /// Any `ze_*_handle_t`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(transparent)]
 pub struct Handle(pub usize);
 

@@ -1,14 +1,17 @@
 //! What we know of each device.
 
-use std::collections::BTreeMap;
 use std::ffi::CStr;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 
 use gpucollect_format::definition::DeviceId;
 use gpucollect_format::vocabulary::{self, Vendor};
 
 use super::api::*;
+use super::sharded::lock;
 use super::timer::Timer;
 use crate::c_text;
+use crate::table::Table;
 use crate::{clock, definitions, recorder};
 
 /// The device's clock drifts from ours by about a microsecond in this time.
@@ -17,25 +20,25 @@ const ANCHOR_LIFE_NS: u64 = 50_000_000;
 pub struct Device {
     handle: Handle,
     pub id: DeviceId,
-    timer: Option<Timer>,
-    pub last_end_ns: u64,
+    timer: Option<Mutex<Timer>>,
+    pub last_end_ns: AtomicU64,
     /// By ordinal. Only these queues can copy timestamps, which takes a kernel of the driver's.
     compute_groups: Vec<bool>,
 }
 
-#[derive(Default)]
-pub struct Devices(BTreeMap<Handle, Device>);
-
-impl Devices {
+impl Device {
     /// # Safety
     /// `handle` is a device's.
-    pub unsafe fn get(&mut self, api: &Api, handle: Handle) -> &mut Device {
-        // SAFETY: the caller's promise.
-        self.0.entry(handle).or_insert_with(|| unsafe { Device::describe(api, handle) })
+    pub unsafe fn look_up(api: &Api, handle: Handle) -> &'static Self {
+        static DEVICES: Table<Handle, Device> = Table::new();
+        static DESCRIBING: Mutex<()> = Mutex::new(());
+        DEVICES.get(&handle).unwrap_or_else(|| {
+            let _once = lock(&DESCRIBING);
+            // SAFETY: the caller's promise.
+            DEVICES.get_or_insert_with(handle, || unsafe { Self::describe(api, handle) })
+        })
     }
-}
 
-impl Device {
     #[cold]
     unsafe fn describe(api: &Api, handle: Handle) -> Self {
         let (mut general, mut compute) =
@@ -69,8 +72,9 @@ impl Device {
         Self {
             handle,
             id,
-            timer: Timer::new(general.timer_resolution, general.kernel_timestamp_bits),
-            last_end_ns: 0,
+            timer: Timer::new(general.timer_resolution, general.kernel_timestamp_bits)
+                .map(Mutex::new),
+            last_end_ns: AtomicU64::new(0),
             compute_groups: groups.iter().map(|group| group.flags & GROUP_COMPUTE != 0).collect(),
         }
     }
@@ -79,14 +83,19 @@ impl Device {
         self.compute_groups.get(ordinal as usize) == Some(&true)
     }
 
-    /// The timer, tied to the trace clock at a recent moment.
-    pub fn timer(&mut self, api: &Api) -> Option<Timer> {
-        let timer = self.timer.as_mut()?;
+    /// The timer, tied to the trace clock at a recent moment. That is `known`, while it is recent.
+    pub fn timer(&self, api: &Api, known: Option<Timer>) -> Option<Timer> {
         let now_ns = recorder::now();
-        if timer.anchor.is_none_or(|(_, ns)| now_ns.saturating_sub(ns) > ANCHOR_LIFE_NS) {
-            timer.anchor = anchor(api, self.handle).or(timer.anchor);
-        }
-        Some(*timer)
+        let is_recent = |timer: &Timer| {
+            timer.anchor.is_some_and(|(_, ns)| now_ns.saturating_sub(ns) <= ANCHOR_LIFE_NS)
+        };
+        known.filter(is_recent).or_else(|| {
+            let mut timer = lock(self.timer.as_ref()?);
+            if !is_recent(&timer) {
+                timer.anchor = anchor(api, self.handle).or(timer.anchor);
+            }
+            Some(*timer)
+        })
     }
 }
 

@@ -3,71 +3,81 @@
 //! An event of ours would be captured too, so the work of a graph is counted with no times.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::api::Handle;
+use super::sharded::lock;
 use super::work::{Append, DeviceOp};
 
 #[derive(Default)]
-pub struct Capture {
+struct Capture {
     /// The list that began it, and those that have since waited for one of its events.
     lists: Vec<Handle>,
     events: BTreeSet<Handle>,
     /// Null if the driver makes the graph at the end.
     graph: Handle,
-    pub work: Vec<DeviceOp>,
+    work: Vec<DeviceOp>,
 }
 
 #[derive(Default)]
 pub struct Graphs {
-    captures: Vec<Capture>,
+    captures: Mutex<Vec<Capture>>,
+    /// Whether there are any, so that an append need not take their lock.
+    is_capturing: AtomicBool,
     /// The work of each graph and of each executable instance.
-    work: BTreeMap<Handle, Vec<DeviceOp>>,
+    work: Mutex<BTreeMap<Handle, Vec<DeviceOp>>>,
 }
 
 impl Graphs {
-    pub fn begin(&mut self, list: Handle, graph: Handle) {
-        self.captures.push(Capture { lists: vec![list], graph, ..Capture::default() });
+    pub fn begin(&self, list: Handle, graph: Handle) {
+        let mut captures = lock(&self.captures);
+        captures.push(Capture { lists: vec![list], graph, ..Capture::default() });
+        self.is_capturing.store(true, Relaxed);
     }
 
-    pub fn end(&mut self, list: Handle, graph: Option<Handle>) {
-        if let Some(at) = self.captures.iter().position(|capture| capture.lists[0] == list) {
-            let capture = self.captures.remove(at);
+    pub fn end(&self, list: Handle, graph: Option<Handle>) {
+        let mut captures = lock(&self.captures);
+        if let Some(at) = captures.iter().position(|capture| capture.lists[0] == list) {
+            let capture = captures.remove(at);
+            self.is_capturing.store(!captures.is_empty(), Relaxed);
             let graph = graph.filter(|&graph| graph != Handle::NULL).unwrap_or(capture.graph);
-            self.work.insert(graph, capture.work);
+            lock(&self.work).insert(graph, capture.work);
         }
     }
 
-    pub fn instantiate(&mut self, graph: Handle, executable: Handle) {
-        match self.work.get(&graph).cloned() {
-            Some(work) => _ = self.work.insert(executable, work),
+    pub fn instantiate(&self, graph: Handle, executable: Handle) {
+        match self.work_of(graph) {
+            Some(work) => _ = lock(&self.work).insert(executable, work),
             None => self.forget(executable),
         }
     }
 
-    pub fn forget(&mut self, graph: Handle) {
-        self.work.remove(&graph);
+    pub fn forget(&self, graph: Handle) {
+        lock(&self.work).remove(&graph);
     }
 
-    pub fn work_of(&self, executable: Handle) -> Option<&[DeviceOp]> {
-        self.work.get(&executable).map(Vec::as_slice)
+    pub fn work_of(&self, executable: Handle) -> Option<Vec<DeviceOp>> {
+        lock(&self.work).get(&executable).cloned()
     }
 
-    pub fn capture_on(&mut self, list: Handle) -> Option<&mut Capture> {
-        self.captures.iter_mut().find(|capture| capture.lists.contains(&list))
+    /// Gives `add` the work of the capture that `list` is in. Returns whether there is one.
+    pub fn capture_on(&self, list: Handle, add: impl FnOnce(&mut Vec<DeviceOp>)) -> bool {
+        self.is_capturing.load(Relaxed)
+            && (lock(&self.captures).iter_mut().find(|capture| capture.lists.contains(&list)))
+                .map(|capture| add(&mut capture.work))
+                .is_some()
     }
 
     /// Follows the events of a command into and out of captures. Returns whether it is captured.
-    ///
-    /// # Safety
-    /// The events that it waits for are as many as it says, or null.
-    pub unsafe fn follow(&mut self, append: &Append) -> bool {
+    pub fn follow(&self, append: &Append) -> bool {
+        if !self.is_capturing.load(Relaxed) {
+            return false;
+        }
         let mut is_captured = false;
-        for capture in &mut self.captures {
-            let count = if append.waits.is_null() { 0 } else { append.wait_count as usize };
-            // SAFETY: the caller's promise.
-            let mut waits = (0..count).map(|index| unsafe { *append.waits.add(index) });
+        for capture in lock(&self.captures).iter_mut() {
             let is_member = capture.lists.contains(&append.list);
-            if !is_member && !waits.any(|event| capture.events.contains(&event)) {
+            if !is_member && !append.waits.iter().any(|event| capture.events.contains(event)) {
                 capture.events.remove(&append.signal);
                 continue;
             }

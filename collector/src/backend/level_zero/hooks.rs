@@ -7,6 +7,7 @@ use gpucollect_format::event::{Call, Launch, Memory};
 
 use super::api::*;
 use super::calls::{Action, Grid, Size};
+use super::device::Device;
 use super::list::{Command, List};
 use super::tracker::Tracker;
 use super::work::{self, Append, DeviceOp, Submission};
@@ -35,7 +36,7 @@ impl CallState {
 /// `action` is that of the function whose `arguments` these are, and `state` does not move
 /// before the call has returned.
 pub unsafe fn before(
-    tracker: &mut Tracker,
+    tracker: &Tracker,
     action: Action,
     arguments: Arguments,
     state: &mut CallState,
@@ -53,10 +54,10 @@ pub unsafe fn before(
                 state.command = begin_command(tracker, action, arguments, signal);
             }
             Action::Replay { signal } => {
-                tracker.graphs.follow(&append(arguments, Some(signal), Some(signal + 1)));
+                tracker.order(&append(arguments, Some(signal), Some(signal + 1)));
             }
             Action::Order { signal, wait_count } => {
-                tracker.graphs.follow(&append(arguments, signal, wait_count));
+                tracker.order(&append(arguments, signal, wait_count));
             }
             Action::DestroyGraph => tracker.graphs.forget(first),
             Action::Execute { may_add_lists } => {
@@ -81,7 +82,7 @@ pub unsafe fn before(
                     arguments.set(1, &raw const *pool);
                 }
             }
-            Action::DestroyPool => _ = tracker.timestamp_pools.remove(&first),
+            Action::DestroyPool => tracker.remove_pool(first),
             Action::ResetList => tracker.reset_list(first),
             Action::DestroyList => tracker.remove_list(first),
             Action::ResetEvent => _ = tracker.release_event(first),
@@ -95,20 +96,27 @@ pub unsafe fn before(
 }
 
 /// The events that are waited for follow their count.
-unsafe fn append(arguments: Arguments, signal: Option<usize>, wait_count: Option<usize>) -> Append {
+unsafe fn append<'a>(
+    arguments: Arguments,
+    signal: Option<usize>,
+    wait_count: Option<usize>,
+) -> Append<'a> {
     // SAFETY: the positions come from the function's entry in the table.
     unsafe {
+        let waits =
+            wait_count.map(|at| (arguments.get::<u32>(at), arguments.get::<*const Handle>(at + 1)));
+        let waits = waits.filter(|&(count, first)| count > 0 && !first.is_null());
         Append {
             list: arguments.get(0),
             signal: signal.map_or(Handle::NULL, |at| arguments.get(at)),
-            wait_count: wait_count.map_or(0, |at| arguments.get(at)),
-            waits: wait_count.map_or(std::ptr::null(), |at| arguments.get(at + 1)),
+            waits: waits
+                .map_or(&[], |(count, first)| std::slice::from_raw_parts(first, count as usize)),
         }
     }
 }
 
 unsafe fn begin_command(
-    tracker: &mut Tracker,
+    tracker: &Tracker,
     action: Action,
     arguments: Arguments,
     signal: usize,
@@ -116,7 +124,8 @@ unsafe fn begin_command(
     // SAFETY: the positions come from the function's entry in the table.
     unsafe {
         let append = append(arguments, Some(signal), Some(signal + 1));
-        let context = tracker.context_of(append.list)?;
+        let list = tracker.list_for_work(append.list)?;
+        let context = list.context;
         let work = match action {
             Action::Launch { grid, .. } => DeviceOp::Launch(launch(tracker, grid, arguments)?),
             Action::Transfer { source, source_context, size, .. } => {
@@ -131,13 +140,13 @@ unsafe fn begin_command(
                 let source_context = source_context.map_or(context, |at| arguments.get(at));
                 let source = source.map(|at| (source_context, arguments.get(at)));
                 let destination = (context, arguments.get(1));
-                let devices = &mut tracker.devices;
-                DeviceOp::Transfer(work::transfer(tracker.api, devices, destination, source, bytes))
+
+                DeviceOp::Transfer(work::transfer(tracker.api, destination, source, bytes))
             }
             _ => return None,
         };
         let is_captured = tracker.graphs.follow(&append);
-        let command = tracker.begin(work, &append, is_captured)?;
+        let command = tracker.begin(&list, work, &append, is_captured);
         if let (Handle::NULL, Some(stamp)) = (append.signal, command.stamp) {
             arguments.set(signal, stamp.event);
         }
@@ -145,7 +154,7 @@ unsafe fn begin_command(
     }
 }
 
-unsafe fn launch(tracker: &mut Tracker, grid: Grid, arguments: Arguments) -> Option<Launch> {
+unsafe fn launch(tracker: &Tracker, grid: Grid, arguments: Arguments) -> Option<Launch> {
     // SAFETY: the positions are those that `Grid` describes, and the kernel is not null.
     unsafe {
         let kernel = Some(arguments.get(1)).filter(|&kernel| kernel != Handle::NULL)?;
@@ -162,7 +171,7 @@ unsafe fn launch(tracker: &mut Tracker, grid: Grid, arguments: Arguments) -> Opt
 /// # Safety
 /// `action` is that of the function whose `arguments` these are.
 pub unsafe fn after(
-    tracker: &mut Tracker,
+    tracker: &Tracker,
     (action, name): (Action, &NamedCall),
     arguments: Arguments,
     status: Status,
@@ -216,14 +225,14 @@ pub unsafe fn after(
                     .instantiate(first, arguments.pointee(executable).unwrap_or_default());
             }
             Action::GetExtension => _ = wrap_extension(tracker, arguments),
-            Action::Wait => tracker.collect(),
+            Action::Wait => tracker.collect_before(first),
             Action::Allocate { .. } | Action::Free { .. } if scope::is_allocating() => {}
             Action::Allocate { kind, bytes, device, address } => {
                 let device =
                     device.map(|at| arguments.get(at)).filter(|&device| device != Handle::NULL);
                 recorder::emit(Memory {
                     kind: Some(kind),
-                    device: device.map(|device| tracker.devices.get(tracker.api, device).id),
+                    device: device.map(|device| Device::look_up(tracker.api, device).id),
                     bytes: Some(arguments.get::<usize>(bytes) as u64),
                     address: arguments.pointee::<usize>(address).map(|address| address as u64),
                     ..memory
@@ -237,7 +246,7 @@ pub unsafe fn after(
                 _ = add_list(tracker, action, arguments);
             }
             Action::CreatePool if state.pool.is_some() => {
-                tracker.timestamp_pools.extend(arguments.pointee::<Handle>(4));
+                arguments.pointee(4).inspect(|&pool| tracker.add_timestamp_pool(pool));
             }
             Action::CreateEvent => {
                 let plain = arguments
@@ -265,7 +274,7 @@ unsafe fn wrap_extension(tracker: &Tracker, arguments: Arguments) -> Option<()> 
     }
 }
 
-unsafe fn add_list(tracker: &mut Tracker, action: Action, arguments: Arguments) -> Option<()> {
+unsafe fn add_list(tracker: &Tracker, action: Action, arguments: Arguments) -> Option<()> {
     // SAFETY: both functions take a context, a device, a description and a place for the list.
     unsafe {
         let immediate = matches!(action, Action::CreateImmediateList);

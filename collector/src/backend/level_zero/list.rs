@@ -1,13 +1,15 @@
 //! One of the program's command lists, and its commands that are on their way.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 
 use gpucollect_format::vocabulary::TransferKind;
 
 use super::api::*;
 use super::device::Device;
+use super::sharded::Sharded;
 use super::snapshot::Snapshot;
-use super::timer::HostBounds;
+use super::timer::{HostBounds, Timer};
 use super::timestamp_events::TimestampSource;
 use super::timestamp_events::{TimestampEvent, TimestampEvents};
 use super::work::{DeviceOp, Submission};
@@ -56,21 +58,26 @@ pub struct Event {
 /// What a list works with besides itself.
 pub struct ListContext<'a> {
     pub api: &'a Api,
-    pub device: &'a mut Device,
+    pub device: &'a Device,
     pub stamps: &'a mut TimestampEvents,
-    pub events: &'a mut BTreeMap<Handle, Event>,
+    pub events: &'a Sharded<Event>,
 }
 
 impl ListContext<'_> {
-    fn event_of(&mut self, command: &Command) -> Option<&mut Event> {
-        self.events.get_mut(&command.timestamp_source?.event())
+    /// If the command is read from an event of the program's.
+    fn update_event(&self, command: &Command, change: impl FnOnce(&mut Event)) {
+        if let (Some(TimestampSource::Event(event)), None) =
+            (command.timestamp_source, command.stamp)
+        {
+            self.events.update(event, change);
+        }
     }
 
-    fn stop_reading(&mut self, command: &Command, end: Option<u64>) {
-        if let Some(event) = self.event_of(command) {
+    fn stop_reading(&self, command: &Command, end: Option<u64>) {
+        self.update_event(command, |event| {
             event.readers = event.readers.saturating_sub(1);
             event.last_end = end.or(event.last_end);
-        }
+        });
     }
 }
 
@@ -81,6 +88,8 @@ pub struct List {
     pub ordinal: u32,
     pub immediate: bool,
     pub in_order: bool,
+    /// A command of it has waited for one of another list.
+    pub follows_others: bool,
     /// The commands of a list that is not immediate.
     pub commands: Vec<Command>,
     pending: VecDeque<Pending>,
@@ -88,6 +97,7 @@ pub struct List {
     snapshots: VecDeque<Snapshot>,
     last_queue: Option<u64>,
     last_end_ns: u64,
+    timer: Option<Timer>,
 }
 
 impl List {
@@ -121,9 +131,7 @@ impl List {
         if command.timestamp_source.is_none() && index.is_none() {
             return command.work.emit(by, None);
         }
-        if let Some(event) = around.event_of(&command) {
-            event.readers += 1;
-        }
+        around.update_event(&command, |event| event.readers += 1);
         self.pending.push_back(Pending { command, by, index, saved: false, unfinished_ns: 0 });
     }
 
@@ -229,6 +237,7 @@ impl List {
             // SAFETY: each ran before a run of this list.
             unsafe { snapshot.destroy(around.api, self.context, around.stamps) };
         }
+        around.stamps.return_spares();
     }
 
     fn position_of(&self, event: Handle) -> Option<usize> {
@@ -265,11 +274,12 @@ impl List {
             behind_ns: if self.in_order && position == 0 { self.last_end_ns } else { 0 },
             unfinished_ns,
             is_seen_late: saved,
-            other_ends_ns: [self.last_end_ns, around.device.last_end_ns],
+            other_ends_ns: [self.last_end_ns, around.device.last_end_ns.load(Relaxed)],
         };
         // A copy of an event that was not signalled holds 0 or 1 throughout.
         let span = ticks.filter(|ticks| ticks.start.max(ticks.end) > 1).and_then(|ticks| {
-            around.device.timer(around.api)?.span(ticks, &seen).or_else(|| {
+            self.timer = around.device.timer(around.api, self.timer);
+self.timer?.span(ticks, &seen).or_else(|| {
                 warn_once!(
                     "some Level Zero commands waited or ran for longer than the GPU's timer counts, \
                      so they have no times"
@@ -279,7 +289,7 @@ impl List {
         });
         if let Some((_, end_ns)) = span {
             self.last_end_ns = if position == 0 { end_ns } else { self.last_end_ns };
-            around.device.last_end_ns = around.device.last_end_ns.max(end_ns);
+            around.device.last_end_ns.fetch_max(end_ns, Relaxed);
         }
         command.work.emit(by, span);
     }

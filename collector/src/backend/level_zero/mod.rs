@@ -12,6 +12,7 @@ mod graphs;
 mod hooks;
 mod late;
 mod list;
+mod sharded;
 mod snapshot;
 mod timer;
 mod timestamp_events;

@@ -1,10 +1,13 @@
 //! Our own events, each with a place in host memory that the device can write timestamps to.
 
 use std::ptr::null;
+use std::sync::{Arc, Mutex};
 
 use super::api::*;
+use super::sharded::lock;
 
 const BLOCK_STAMPS: u32 = 256;
+const MOST_SPARES: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TimestampEvent {
@@ -20,19 +23,28 @@ struct Block {
 }
 
 /// The events of one context. It grows to the most commands that were ever in flight at once.
-pub struct TimestampEvents {
+pub struct Pool {
     context: Handle,
     blocks: Vec<Block>,
     free: Vec<TimestampEvent>,
 }
 
+/// One list's way to its context's pool. It keeps some for itself, so that it seldom takes the lock.
+pub struct TimestampEvents {
+    pool: Arc<Mutex<Pool>>,
+    spares: Vec<TimestampEvent>,
+}
+
 impl TimestampEvents {
-    pub fn new(context: Handle) -> Self {
-        Self { context, blocks: Vec::new(), free: Vec::new() }
+    pub fn new(pool: Arc<Mutex<Pool>>) -> Self {
+        Self { pool, spares: Vec::new() }
     }
 
     pub fn take(&mut self, api: &Api) -> Option<TimestampEvent> {
-        let stamp = self.free.pop().or_else(|| self.create(api));
+        let stamp = self.spares.pop().or_else(|| {
+            let mut pool = lock(&self.pool);
+            pool.free.pop().or_else(|| pool.create(api))
+        });
         if stamp.is_none() {
             warn_once!("Level Zero gives no timestamp events, so commands have no device times");
         }
@@ -41,15 +53,29 @@ impl TimestampEvents {
 
     /// Only for a stamp that the device is done with.
     pub fn give_back(&mut self, api: &Api, stamp: TimestampEvent) {
-        // SAFETY: the event is ours, and lives until `destroy`.
+        if self.spares.len() == MOST_SPARES {
+            self.return_spares();
+        }
+        // SAFETY: the event is ours, and lives until the pool is destroyed.
         if unsafe { (api.zeEventHostReset)(stamp.event) } == SUCCESS {
-            self.free.push(stamp);
+            self.spares.push(stamp);
         }
     }
 
+    pub fn return_spares(&mut self) {
+        lock(&self.pool).free.append(&mut self.spares);
+    }
+}
+
+impl Pool {
+    pub fn new(context: Handle) -> Self {
+        Self { context, blocks: Vec::new(), free: Vec::new() }
+    }
+
     /// For the end of the context.
-    pub fn destroy(self, api: &Api) {
-        for block in self.blocks {
+    pub fn destroy(&mut self, api: &Api) {
+        self.free.clear();
+        for block in self.blocks.drain(..) {
             // SAFETY: all of it is ours, and the context still exists.
             unsafe {
                 for event in block.events {

@@ -1,8 +1,8 @@
-//! Our tracer in the loader's tracing layer, and the lock around what it keeps.
+//! Our tracer in the loader's tracing layer.
 
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use gpucollect_format::definition::Runtime;
@@ -11,12 +11,15 @@ use gpucollect_format::vocabulary::Model;
 use super::api::*;
 use super::calls::{Action, traced_functions};
 use super::hooks::{self, CallState};
+use super::sharded::lock;
 use super::tracker::{Tracker, WrapperOf};
 use crate::definitions::{self, NamedCall};
 use crate::libraries::Library;
 use crate::{guard, identity, lifecycle};
 
-static TRACKER: OnceLock<Mutex<Tracker>> = OnceLock::new();
+static TRACKER: OnceLock<Tracker> = OnceLock::new();
+/// After a panic the tracker may be out of step with the driver.
+static IS_BROKEN: AtomicBool = AtomicBool::new(false);
 /// The process in which we may call the driver unasked: not a forked child,
 /// and none once it has begun to exit.
 static DRIVER_OWNER: AtomicU32 = AtomicU32::new(0);
@@ -69,7 +72,7 @@ pub fn attach(loader: &Library, wrapper_of: WrapperOf) -> Result<(), &'static st
     // We keep calling it, whatever the program closes.
     std::mem::forget(loader.open());
     let api = Box::leak(Box::new(api));
-    TRACKER.get_or_init(|| Mutex::new(Tracker::new(api, wrapper_of)));
+    TRACKER.get_or_init(|| Tracker::new(api, wrapper_of));
     // SAFETY: the tracer is ours.
     succeeded(unsafe { (api.zelTracerSetEnabled)(tracer, 1) }).ok_or("zelTracerSetEnabled")?;
 
@@ -111,7 +114,7 @@ extern "C" fn abandon() {
     guard::shielded(|| for_the_last_time(Tracker::abandon));
 }
 
-fn for_the_last_time(work: fn(&mut Tracker)) {
+fn for_the_last_time(work: fn(&Tracker)) {
     outside_calls(|tracker| {
         work(tracker);
         DRIVER_OWNER.store(0, Relaxed);
@@ -119,17 +122,23 @@ fn for_the_last_time(work: fn(&mut Tracker)) {
 }
 
 /// For work outside the program's own calls.
-fn outside_calls(work: impl FnOnce(&mut Tracker)) {
+fn outside_calls(work: impl FnOnce(&Tracker)) {
+    /// So that no tick is still in the driver once the last call has returned.
+    static TURN: Mutex<()> = Mutex::new(());
     let may_call_driver = || DRIVER_OWNER.load(Relaxed) == std::process::id();
     if may_call_driver() {
-        with_tracker(|tracker| may_call_driver().then(|| work(tracker)));
+        with_tracker(|tracker| {
+            let _turn = lock(&TURN);
+            may_call_driver().then(|| work(tracker))
+        });
     }
 }
 
-/// After a panic the tracker may be out of step with the driver, so its lock then stays poisoned.
-fn with_tracker<T>(work: impl FnOnce(&mut Tracker) -> T) {
-    if !INSIDE.replace(true) {
-        crate::stack::shielded(|| Some(work(&mut *TRACKER.get()?.lock().ok()?)));
+fn with_tracker<T>(work: impl FnOnce(&Tracker) -> T) {
+    if !IS_BROKEN.load(Relaxed) && !INSIDE.replace(true) {
+        if crate::stack::shielded(|| TRACKER.get().map(work)).is_none() {
+            IS_BROKEN.store(true, Relaxed);
+        }
         INSIDE.set(false);
     }
 }

@@ -1,13 +1,12 @@
 //! A launch or transfer from the moment it is appended until its times are known.
 
-use std::collections::BTreeMap;
-
 use gpucollect_format::definition::{DeviceId, Role};
 use gpucollect_format::event::{Launch, Transfer};
 use gpucollect_format::vocabulary::{Model, TransferKind};
 
 use super::api::*;
-use super::device::Devices;
+use super::device::Device;
+use super::sharded::Sharded;
 use crate::backend::sycl;
 use crate::{definitions, recorder, scope, verify};
 
@@ -76,21 +75,22 @@ struct Kernel {
 }
 
 #[derive(Default)]
-pub struct Kernels(BTreeMap<Handle, Kernel>);
+pub struct Kernels(Sharded<Kernel>);
 
 impl Kernels {
-    pub fn set_group_size(&mut self, kernel: Handle, size: [u32; 3]) {
-        self.0.entry(kernel).or_default().group_size = Some(size);
+    pub fn set_group_size(&self, kernel: Handle, size: [u32; 3]) {
+        self.0.around(kernel).entry(kernel).or_default().group_size = Some(size);
     }
 
-    pub fn forget(&mut self, kernel: Handle) {
-        self.0.remove(&kernel);
+    pub fn forget(&self, kernel: Handle) {
+        self.0.remove(kernel);
     }
 
     /// # Safety
     /// `handle` is a kernel's.
-    pub unsafe fn launch(&mut self, api: &Api, handle: Handle, grid: Option<[u32; 3]>) -> Launch {
-        let kernel = self.0.entry(handle).or_default();
+    pub unsafe fn launch(&self, api: &Api, handle: Handle, grid: Option<[u32; 3]>) -> Launch {
+        let mut kernels = self.0.around(handle);
+        let kernel = kernels.entry(handle).or_default();
         // SAFETY: the caller's promise.
         let described = *kernel.description.get_or_insert_with(|| unsafe { describe(api, handle) });
         let launch = Launch { grid, block: kernel.group_size, ..described };
@@ -130,19 +130,19 @@ pub type Place = (Handle, usize);
 /// The contexts exist.
 pub unsafe fn transfer(
     api: &Api,
-    devices: &mut Devices,
+
     destination: Place,
     source: Option<Place>,
     bytes: u64,
 ) -> Transfer {
     // The outer `Option` is whether it is a device's memory; shared memory may name no device.
-    let mut owner = |(context, address): Place| {
+    let owner = |(context, address): Place| {
         let (mut properties, mut device) = (AllocationProperties::default(), Handle::NULL);
         // SAFETY: the context exists; an address that it does not know comes back as such.
         unsafe {
             (api.zeMemGetAllocProperties)(context, address, &mut properties, &mut device);
             matches!(properties.kind, MEMORY_DEVICE | MEMORY_SHARED)
-                .then(|| (device != Handle::NULL).then(|| devices.get(api, device).id))
+                .then(|| (device != Handle::NULL).then(|| Device::look_up(api, device).id))
         }
     };
     let (kind, device, source_device) = match source.map(|from| (owner(from), owner(destination))) {
@@ -170,9 +170,8 @@ pub unsafe fn transfer(
 }
 
 /// How the program appends a command.
-pub struct Append {
+pub struct Append<'a> {
     pub list: Handle,
     pub signal: Handle,
-    pub wait_count: u32,
-    pub waits: *const Handle,
+    pub waits: &'a [Handle],
 }
