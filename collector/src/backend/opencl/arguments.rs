@@ -16,13 +16,9 @@ fn key(kernel: Handle, index: u32) -> usize {
     kernel.address() ^ (index as usize) << 52
 }
 
-/// # Safety
-/// The runtime has accepted these arguments of `clSetKernelArg`.
 #[inline]
-pub unsafe fn note(kernel: Handle, index: u32, size: usize, value: *const usize) {
-    let is_word = size == size_of::<usize>() && !value.is_null();
-    // SAFETY: the caller's promise.
-    ARGUMENTS.put(key(kernel, index), if is_word { unsafe { value.read_unaligned() } } else { 0 });
+pub fn note(kernel: Handle, index: u32, value: Handle) {
+    ARGUMENTS.put(key(kernel, index), value.address());
 }
 
 /// It is unknown for a kernel that takes pointers, as those are set by other calls.

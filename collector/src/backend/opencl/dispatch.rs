@@ -84,7 +84,10 @@ impl Dispatch {
     #[inline(always)]
     pub fn get<T: Copy + Default>(&self, object: Handle, query: Query<T>) -> Option<T> {
         // SAFETY: the value has the room that it is said to have.
-        fetch(|room, value| unsafe { self.info(object, &query, room, value, null_mut()) })
+        fetch(
+            #[inline(always)]
+            |room, value| unsafe { self.info(object, &query, room, value, null_mut()) },
+        )
     }
 
     /// The size of the answer, if the runtime has one.

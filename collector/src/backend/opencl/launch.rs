@@ -35,12 +35,13 @@ hooks! { |entry, forward|
         }
         let status = forward();
         if status.succeeded() {
+            let is_word = size == size_of::<Handle>() && value != 0;
             // SAFETY: the runtime has just read the value.
-            unsafe { super::arguments::note(kernel, index, size, value as _) };
-        }
-        if verify::is_on() && status.succeeded() {
-            // SAFETY: the runtime has just read the value.
-            shielded(|| unsafe { verified::set_argument(kernel, index, size, value as _) });
+            let word = is_word.then(|| unsafe { (value as *const Handle).read_unaligned() });
+            super::arguments::note(kernel, index, word.unwrap_or_default());
+            if verify::is_on() {
+                shielded(|| verified::set_argument(kernel, index, word.unwrap_or_default()));
+            }
         }
         status
     }

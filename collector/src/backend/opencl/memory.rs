@@ -99,13 +99,13 @@ fn create(
 ) -> Handle {
     let next = entry.next;
     host::timed_then(entry, CallKind::Allocation, forward, |object, span| {
-        if let Some(bytes) = object.succeeded().then(|| next.get(object, MEM_SIZE)).flatten() {
-            crate::footprint::SIZES.put(object.address(), bytes);
+        if !object.succeeded() {
+            return;
         }
+        let bytes = next.get(object, MEM_SIZE);
+        bytes.inspect(|&bytes| crate::footprint::SIZES.put(object.address(), bytes));
         // An image over a buffer has no memory of its own.
-        if !object.succeeded()
-            || next.get(object, MEM_ASSOCIATED_MEMOBJECT).is_some_and(Handle::succeeded)
-        {
+        if next.get(object, MEM_ASSOCIATED_MEMOBJECT).is_some_and(Handle::succeeded) {
             return;
         }
         if verify::is_on() {
@@ -114,7 +114,6 @@ fn create(
         let on_host = flags & (MEM_USE_HOST_PTR | MEM_ALLOC_HOST_PTR) != 0;
         let kind = if on_host { MemoryKind::Host } else { MemoryKind::Device };
         let device = Device::of_context(next, context).map(|device| device.id);
-        let bytes = next.get(object, MEM_SIZE);
         let copies = flags & MEM_COPY_HOST_PTR != 0;
         if !scope::is_allocating() {
             // The time of a call that also copies goes to the copy.

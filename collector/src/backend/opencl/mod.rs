@@ -22,6 +22,7 @@ mod pointers;
 mod queue;
 mod reentry;
 
+mod submission;
 mod transfer;
 mod tuned;
 mod verified;

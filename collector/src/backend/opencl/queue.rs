@@ -11,6 +11,7 @@ use super::backlog::Backlog;
 use super::device::Device;
 use super::dispatch::Dispatch;
 use super::hooks::Entry;
+use super::submission::Pending;
 use super::{host, in_flight};
 use crate::append_list::AppendList;
 use crate::guard::shielded;
@@ -22,7 +23,7 @@ pub struct Queue {
     pub number: u64,
     pub device: &'static Device,
     pub profiling: Profiling,
-    pub backlog: Backlog,
+    pub backlog: Backlog<Pending>,
 }
 
 #[derive(Clone, PartialEq, Eq)]

@@ -90,14 +90,9 @@ pub fn created(next: &Dispatch, context: Handle, object: Handle, host: usize) {
     }
 }
 
-/// # Safety
-/// `value` is null or has `bytes`.
 #[cold]
-pub unsafe fn set_argument(kernel: Handle, index: u32, bytes: usize, value: *const Handle) {
-    // SAFETY: the caller's promise.
-    let handle = (bytes == size_of::<Handle>() && !value.is_null())
-        .then(|| unsafe { value.read_unaligned() });
-    objects().arguments.insert((kernel.address(), index), handle.unwrap_or_default());
+pub fn set_argument(kernel: Handle, index: u32, value: Handle) {
+    objects().arguments.insert((kernel.address(), index), value);
 }
 
 /// A clone has the arguments of its `original`.
