@@ -34,7 +34,7 @@ pub fn bypass() {
             // SAFETY: they come from our own tables.
             let (offset, name) = unsafe { ((*relocation).offset as usize, CStr::from_ptr(name)) };
             if let Some(&(_, Some(function))) = functions.iter().find(|(known, _)| *known == name) {
-                image.store(image.base() + offset, function);
+                elf::Patcher::new(image).store(image.base() + offset, function);
             }
         }
     });

@@ -16,7 +16,7 @@ macro_rules! interpose {
     ($hook:path: $($name:ident),+) => { interpose!(@ENTRY_POINTS false $hook: $($name),+); };
     (@$list:ident $is_looked_up:literal $hook:path: $($name:ident),+) => {const _: () = {
         use $crate::binding::{Binding, EntryPoint, Frame};
-        extern "C" fn enter_hook(binding: &'static Binding, frame: Frame) -> usize {
+        extern "C-unwind" fn enter_hook(binding: &'static Binding, frame: Frame) -> usize {
             #[allow(unused_unsafe)]
             // SAFETY: the hook is written for these functions' arguments.
             $crate::guard::shielded(|| unsafe { $hook(binding, frame) })

@@ -16,7 +16,7 @@ static DLSYM: EntryPoint =
     EntryPoint { name: c"dlsym", hook: before_dlsym, is_looked_up: false, member: 0 };
 
 /// Allocators call this while they start, so for most names it only compares and forwards.
-extern "C" fn before_dlsym(binding: &'static Binding, frame: Frame) -> usize {
+extern "C-unwind" fn before_dlsym(binding: &'static Binding, frame: Frame) -> usize {
     // SAFETY: the function takes a handle and a C string.
     let (handle, name) = unsafe { (frame.argument(0) as *mut c_void, frame.argument(1) as _) };
     let answer = || {

@@ -28,6 +28,8 @@ pub static PROCESS_ENTRY_POINTS: [EntryPoint];
 pub struct Family {
     /// The first four bytes of its names.
     pub starts: &'static [&'static std::ffi::CStr],
+    /// A library that has the family has one of these.
+    pub members: &'static [&'static std::ffi::CStr],
     pub find: fn(name: &[u8]) -> Option<&'static EntryPoint>,
 }
 
@@ -116,15 +118,16 @@ fn bind_new_libraries(are_whole: impl Fn(u64) -> bool) {
         }
         let filter = Filter::new();
         for_each_since(LOADS.swap(loads, Relaxed), |image| {
-            for import in imports::unbound(image, &filter) {
-                let is_bound = import.bind().is_some();
+            let mut patcher = elf::Patcher::new(image);
+            imports::each_unbound(image, &filter, |import| {
+                let is_bound = import.bind(&mut patcher).is_some();
                 if import.is_runtime() {
                     GENERATION.store(unloads as usize, Relaxed);
                     if !is_bound {
                         warn_unbound(image, import.entry_point, "could not be changed in memory");
                     }
                 }
-            }
+            });
         });
     });
 }
@@ -136,9 +139,11 @@ pub fn warn_of_missed_libraries() {
     }
     let filter = Filter::new();
     for_each_since(LOADS.load(Relaxed), |image| {
-        if let Some(import) = imports::unbound(image, &filter).find(|import| import.is_runtime()) {
-            warn_unbound(image, import.entry_point, "was loaded without our being told");
-        }
+        imports::each_unbound(image, &filter, |import| {
+            if import.is_runtime() {
+                warn_unbound(image, import.entry_point, "was loaded without our being told");
+            }
+        });
     });
 }
 

@@ -21,7 +21,8 @@ const STUB_BYTES: usize = 16;
 #[cfg(target_arch = "aarch64")]
 const STUB_BYTES: usize = 32;
 
-pub type Hook = extern "C" fn(&'static Binding, Frame) -> usize;
+/// It may also make the call itself, and end it with `Frame::return_value`.
+pub type Hook = extern "C-unwind" fn(&'static Binding, Frame) -> usize;
 
 /// A function of another library that has a hook.
 pub struct EntryPoint {

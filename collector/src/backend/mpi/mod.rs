@@ -33,6 +33,7 @@ use signature::{MOST_ARGUMENTS, Signature};
 #[linkme::distributed_slice(FAMILIES)]
 static FUNCTIONS: Family = Family {
     starts: &[c"MPI_", c"PMPI", c"mpi_"],
+    members: &[c"MPI_Init", c"PMPI_Init", c"mpi_init_", c"mpi_init_f08_"],
     find: |name| signature::entry_point(name, before_call, before_fortran_call),
 };
 
@@ -75,7 +76,7 @@ pub fn note_long_jump() {
 }
 
 /// The C function will be called from the binding's library, which is no place in the program.
-extern "C" fn before_fortran_call(binding: &'static Binding, frame: Frame) -> usize {
+extern "C-unwind" fn before_fortran_call(binding: &'static Binding, frame: Frame) -> usize {
     shielded(|| {
         let (thread, function) = (THREAD.here(), signature::function_of(binding.member()));
         thread.from_fortran.set(Some((function, frame.return_address())));
@@ -83,7 +84,7 @@ extern "C" fn before_fortran_call(binding: &'static Binding, frame: Frame) -> us
     binding.next()
 }
 
-extern "C" fn before_call(binding: &'static Binding, frame: Frame) -> usize {
+extern "C-unwind" fn before_call(binding: &'static Binding, frame: Frame) -> usize {
     static SITES: Table<(usize, u32), Option<CallSite>> = Table::new();
     let is_wrapped = shielded(|| {
         let (thread, member) = (THREAD.here(), binding.member());

@@ -1,14 +1,17 @@
 //! A loaded library's own ELF tables, in place. Nothing here allocates or asks the loader,
 //! whose `dlsym` takes a lock and clears the error that the program has yet to read.
 
+mod patcher;
+
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::marker::PhantomData;
 use std::ops::{ControlFlow, Range};
-use std::sync::atomic::{AtomicUsize, Ordering::Release};
 
 use libc::{Elf64_Phdr, Elf64_Sym, dl_phdr_info};
 use object::elf;
 
 use crate::c_text::c_bytes;
+pub use patcher::Patcher;
 
 /// Valid only while `each_loaded` visits it, which keeps the library from being unmapped.
 #[derive(Clone, Copy)]
@@ -103,20 +106,52 @@ impl<'a> Image<'a> {
 
     /// The relocations that name a symbol, each with that name.
     pub fn imports(self) -> impl Iterator<Item = (*const Relocation, *const c_char)> {
-        let (symbols, names) = (self.table::<Elf64_Sym>(elf::DT_SYMTAB), self.names());
-        let table = |start, bytes, skipped: Option<usize>| {
-            let start = self.table::<Relocation>(start).filter(|_| symbols.and(names).is_some());
-            let count = start.and(self.value(bytes)).unwrap_or(0) / size_of::<Relocation>();
-            (skipped.unwrap_or(0)..count).filter_map(move |index| Some(start?.wrapping_add(index)))
-        };
-        // The relative ones come first. A large library has a million, and they name nothing.
-        let data = table(elf::DT_RELA, elf::DT_RELASZ, self.value(elf::DT_RELACOUNT));
-        data.chain(table(elf::DT_JMPREL, elf::DT_PLTRELSZ, None)).filter_map(move |relocation| {
+        self.imports_before(u32::MAX)
+    }
+
+    /// Those of them whose symbols come before `end` in the library's table.
+    #[inline(always)]
+    pub fn imports_before(
+        self,
+        end: u32,
+    ) -> impl Iterator<Item = (*const Relocation, *const c_char)> {
+        let tables = self.table::<Elf64_Sym>(elf::DT_SYMTAB).zip(self.names());
+        let (symbols, names) = tables.unwrap_or_default();
+        let all = self.relocations().into_iter().filter(move |_| tables.is_some());
+        let all =
+            all.flat_map(|(first, count)| (0..count).map(move |index| first.wrapping_add(index)));
+        all.filter_map(move |relocation| {
             // SAFETY: the loader has gone by these same tables.
             unsafe {
-                let index = Some((*relocation).info >> 32).filter(|&index| index != 0)?;
-                Some((relocation, names?.add((*symbols?.add(index as usize)).st_name as usize)))
+                let index =
+                    Some(((*relocation).info >> 32) as u32).filter(|it| (1..end).contains(it))?;
+                Some((relocation, names.add((*symbols.add(index as usize)).st_name as usize)))
             }
+        })
+    }
+
+    /// The first and the count, for data and for calls.
+    pub fn relocations(self) -> [(*const Relocation, usize); 2] {
+        let table = |start, bytes, skipped: usize| {
+            let Some(start) = self.table::<Relocation>(start) else { return <_>::default() };
+            let count = self.value(bytes).unwrap_or(0) / size_of::<Relocation>();
+            (start.wrapping_add(skipped), count.saturating_sub(skipped))
+        };
+        // The relative ones come first. A large library has a million, and they name nothing.
+        let relative = self.value(elf::DT_RELACOUNT).unwrap_or(0);
+        [table(elf::DT_RELA, elf::DT_RELASZ, relative), table(elf::DT_JMPREL, elf::DT_PLTRELSZ, 0)]
+    }
+
+    pub fn hash_table(self) -> Option<HashTable<'a>> {
+        let table = self.table::<u32>(elf::DT_GNU_HASH)?;
+        // SAFETY: that is its layout, which the loader relies on as well.
+        let (words, buckets) =
+            unsafe { (*table.cast::<[u32; 4]>(), table.add(4 + 2 * *table.add(2) as usize)) };
+        Some(HashTable {
+            bucket_count: words[0],
+            first_hashed: words[1],
+            buckets,
+            image: PhantomData,
         })
     }
 
@@ -130,41 +165,11 @@ impl<'a> Image<'a> {
             (is_function && CStr::from_ptr(names.add(symbol.st_name as usize)) == name)
                 .then(|| self.base() + symbol.st_value as usize)
         };
-        // SAFETY: these are the two layouts of a hash table, which the loader relies on as well.
-        unsafe {
-            let Some(table) = self.table::<u32>(elf::DT_GNU_HASH) else {
-                return (0..*self.table::<u32>(elf::DT_HASH)?.add(1)).find_map(address);
-            };
-            let [bucket_count, first_hashed, bloom_words, _] = *table.cast::<[u32; 4]>();
-            let buckets = table.add(4 + 2 * bloom_words as usize);
-            let bucket = elf::gnu_hash(name.to_bytes()).checked_rem(bucket_count)?;
-            let start = Some(*buckets.add(bucket as usize)).filter(|&start| start != 0)?;
-            let is_last = |index| *buckets.add((bucket_count + index - first_hashed) as usize) & 1;
-            std::iter::successors(Some(start), |&index| (is_last(index) == 0).then_some(index + 1))
-                .find_map(address)
+        match self.hash_table() {
+            Some(table) => table.candidates(name).find_map(address),
+            // SAFETY: the second word of the older kind of table is the count of symbols.
+            None => (0..unsafe { *self.table::<u32>(elf::DT_HASH)?.add(1) }).find_map(address),
         }
-    }
-
-    /// Stores a word into the library, and leaves the page as protected as the loader made it.
-    pub fn store(self, address: usize, value: usize) -> Option<()> {
-        let page_bytes = page_bytes();
-        let page_of = |address: usize| address & !(page_bytes - 1);
-        let (_, segment) =
-            self.segments(libc::PT_LOAD).find(|(range, _)| range.contains(&address))?;
-        let is_relro = (self.segments(libc::PT_GNU_RELRO))
-            .any(|(range, _)| (page_of(range.start)..page_of(range.end)).contains(&address));
-        let is_writable = segment.p_flags & libc::PF_W != 0 && !is_relro;
-        let is_code = segment.p_flags & libc::PF_X != 0 && !is_relro;
-        let access = libc::PROT_READ | if is_code { libc::PROT_EXEC } else { 0 };
-        let protect = |access| {
-            // SAFETY: the page is the library's, and loses none of the access that it had.
-            is_writable || unsafe { libc::mprotect(page_of(address) as _, page_bytes, access) } == 0
-        };
-        (address.is_multiple_of(8) && protect(access | libc::PROT_WRITE)).then_some(())?;
-        // SAFETY: the word is aligned and now writable. A thread that reads it gets either value.
-        unsafe { AtomicUsize::from_ptr(address as *mut usize) }.store(value, Release);
-        protect(access);
-        Some(())
     }
 
     fn names(self) -> Option<*const c_char> {
@@ -186,6 +191,29 @@ impl<'a> Image<'a> {
         };
         let mut entries = entries.iter().take_while(|[tag, _]| *tag != 0);
         entries.find(|[known, _]| *known == tag.0 as usize).map(|[_, value]| *value)
+    }
+}
+
+/// Of the symbols that others can look up in a library. They are the end of its table of symbols.
+#[derive(Clone, Copy)]
+pub struct HashTable<'a> {
+    bucket_count: u32,
+    pub first_hashed: u32,
+    buckets: *const u32,
+    image: PhantomData<Image<'a>>,
+}
+
+impl HashTable<'_> {
+    /// The indexes of the symbols whose names have the same hash.
+    pub fn candidates(self, name: &CStr) -> impl Iterator<Item = u32> {
+        let hash = elf::gnu_hash(name.to_bytes());
+        // SAFETY: the buckets are followed by a word for each symbol: its hash, and whether it is
+        // its bucket's last.
+        let word = move |place: u32| unsafe { *self.buckets.add(place as usize) };
+        let link = move |index| word(self.bucket_count + index - self.first_hashed);
+        let first = hash.checked_rem(self.bucket_count).map(word).filter(|&first| first != 0);
+        std::iter::successors(first, move |&index| (link(index) & 1 == 0).then_some(index + 1))
+            .filter(move |&index| link(index) | 1 == hash | 1)
     }
 }
 
