@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::analysis::bandwidth;
 use crate::analysis::report::Report;
 use crate::analysis::roofline::{self, Statement, VariantRoofline};
-use crate::hardware::gpus::Gpus;
+use crate::hardware::gpus::{Gpu, Gpus};
 use crate::summary::Summary;
 
 #[derive(Debug, clap::Args)]
@@ -57,23 +57,28 @@ pub struct RooflineArgs {
 impl RooflineArgs {
     /// Its roofline and its kernels' bandwidths.
     pub fn add_to(&self, report: &mut Report, summary: &Summary) -> Result<()> {
-        report.roofline = self.of_variants(&[("", summary)])?.pop().map(|variant| variant.roofline);
-        let gpus = self.tables.read_for(&[summary])?;
-        let chosen =
-            self.gpu.last().map(|name| gpus.named(name.trim_start_matches('='))).transpose()?;
+        let (gpus, variants) = (self.tables.read_for(&[summary])?, [("", summary)]);
+        let chosen = self.chosen(&gpus, &variants)?;
+        report.roofline = self.rooflines(&gpus, &variants, &chosen)?.pop().map(|it| it.roofline);
         for row in &mut report.kernels {
             row.bandwidth_estimate =
-                bandwidth::estimate(&summary.kernels[&row.kernel], &gpus, chosen);
+                bandwidth::estimate(&summary.kernels[&row.kernel], &gpus, chosen[0]);
         }
         Ok(())
     }
 
     /// For the variants that have FLOPs and bytes.
     pub fn of_variants(&self, variants: &[(&str, &Summary)]) -> Result<Vec<VariantRoofline>> {
-        let statements = &self.work.statements;
-        let summaries: Vec<_> = variants.iter().map(|(_, summary)| *summary).collect();
-        let gpus = self.tables.read_for(&summaries)?;
-        roofline::check_statements(&summaries, statements)?;
+        let gpus = self.tables.read_for(&Vec::from_iter(variants.iter().map(|it| it.1)))?;
+        self.rooflines(&gpus, variants, &self.chosen(&gpus, variants)?)
+    }
+
+    /// What `--gpu` says for each variant.
+    fn chosen<'a>(
+        &self,
+        gpus: &'a Gpus,
+        variants: &[(&str, &Summary)],
+    ) -> Result<Vec<Option<&'a Gpu>>> {
         let mut choices = Vec::new();
         for choice in &self.gpu {
             let (label, name) = choice.rsplit_once('=').unzip();
@@ -81,11 +86,22 @@ impl RooflineArgs {
             ensure!(is_known, "--gpu {choice}: no variant has that label");
             choices.push((label, gpus.named(name.unwrap_or(choice))?));
         }
+        let for_label = |wanted| choices.iter().rfind(|(label, _)| *label == wanted);
+        let chosen = |label| for_label(Some(label)).or(for_label(None)).map(|(_, gpu)| *gpu);
+        Ok(variants.iter().map(|&(label, _)| chosen(label)).collect())
+    }
+
+    fn rooflines(
+        &self,
+        gpus: &Gpus,
+        variants: &[(&str, &Summary)],
+        chosen: &[Option<&Gpu>],
+    ) -> Result<Vec<VariantRoofline>> {
+        let statements = &self.work.statements;
+        roofline::check_statements(&Vec::from_iter(variants.iter().map(|it| it.1)), statements)?;
         let mut rooflines = Vec::new();
-        for &(label, summary) in variants {
-            let for_label = |wanted| choices.iter().rfind(|(label, _)| *label == wanted);
-            let chosen = for_label(Some(label)).or(for_label(None)).map(|(_, gpu)| *gpu);
-            let found = roofline::compute(summary, &gpus, chosen, statements)?;
+        for (&(label, summary), &chosen) in variants.iter().zip(chosen) {
+            let found = roofline::compute(summary, gpus, chosen, statements)?;
             rooflines
                 .extend(found.map(|roofline| VariantRoofline { label: label.into(), roofline }));
         }
