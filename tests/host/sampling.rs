@@ -68,6 +68,32 @@ fn threads_children_and_late_libraries_are_sampled_and_sleep_is_no_computing() {
 
 #[test]
 #[ignore = "needs scripts/test --all"]
+fn a_long_run_has_fewer_samples_and_the_same_times() {
+    let sandbox = Sandbox::default();
+    let program = sandbox.compile("gcc -O2 -g", &source("long.c"), "app", &[]);
+    let [paced, fine] =
+        [("paced", &[][..]), ("fine", &["--fine-sampling"])].map(|(name, options)| {
+            let run = sandbox.path(name);
+            succeed(&mut record(options, &run, &program));
+            let found = report(&run);
+            for (function_name, key, seconds) in [
+                ("early", "self_ns", 1.5),
+                ("late", "self_ns", 4.0),
+                ("late", "wall_ns", 2.0),
+                ("doze", "io_ns", 0.8),
+            ] {
+                let share = number(&function(&found, function_name)[key]) / 1e9 / seconds;
+                assert!((0.75..1.2).contains(&share), "{name}: {function_name} {key} {share}");
+            }
+            let parts = found["time"].as_object().unwrap().values().filter_map(Value::as_u64);
+            assert_eq!(found["totals"]["wall_ns"], parts.sum::<u64>());
+            exported(&run, "chrome").matches(r#""cat":"sample""#).count()
+        });
+    assert!(2 * paced < fine, "{paced} {fine}");
+}
+
+#[test]
+#[ignore = "needs scripts/test --all"]
 fn compare_names_the_function_that_is_slower() {
     let sandbox = Sandbox::default();
     let [fast, slow] = [("fast", 1), ("slow", 6)].map(|(name, factor)| {
