@@ -45,6 +45,16 @@ fn the_stream_kernels_have_the_bytes_that_the_benchmark_counts() {
     }
 }
 
+#[test]
+fn a_section_that_is_unmapped_leaves_the_size_of_its_array() {
+    for compiler in [LLVM_OFFLOAD, GCC_OPENMP] {
+        let sandbox = Sandbox::default();
+        let program = sandbox.compile(compiler, "tests/programs/footprint_section.c", "app", &[]);
+        let report = sandbox.trace(&mut Command::new(program), "run");
+        assert_eq!(report["kernels"][0]["array_bytes"][0], 8 * ELEMENTS, "{compiler}");
+    }
+}
+
 fn traced_sizes(sandbox: &Sandbox) -> Value {
     let program = sandbox.compile(LLVM_OFFLOAD, "tests/programs/footprints.c", "app", &[]);
     sandbox.trace(&mut Command::new(program), "run")

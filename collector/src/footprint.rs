@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use gpucollect_format::definition::{Definition, Footprint, SiteId};
 
 use crate::journal;
-use crate::verify::directives::Item;
+use crate::map_item::Item;
 
 const SET_BITS: u32 = 9;
 const WAYS: usize = 8;

@@ -27,6 +27,7 @@ mod journal;
 mod libraries;
 mod lifecycle;
 mod local;
+mod map_item;
 mod open_stack;
 mod ranges;
 mod recorder;

@@ -144,28 +144,46 @@ pub fn emit(mut event: impl Recorded) {
 /// Records the launch or its call that `describe` gives. Once its shape is known, that is not called.
 ///
 /// So `key` must settle all that the event says, but for the moment and the calling thread's id.
+/// It needs no shield.
 #[inline(always)]
 pub fn emit_keyed<E: Recorded>(key: Key, moment: Moment, describe: impl FnOnce() -> E) {
-    if moment.0 < PAUSED_SINCE.load(Relaxed)
-        && let Some((session, thread)) = joined()
+    #[cfg(debug_assertions)]
+    let Some(describe) = guard::shielded(|| {
+        shapes::checked(key.in_thread(thread().unwrap_or(0)), moment, describe())
+    }) else {
+        return;
+    };
+    let thread = THREAD.here();
+    if let Some(session) = session::running()
+        && std::ptr::eq(thread.session.get(), session)
+        && moment.0 < PAUSED_SINCE.load(Relaxed)
+        && repeat(session, &thread, key.in_thread(thread.id.get()), moment)
     {
-        let hash = key.in_thread(thread.id.get());
-        if session.takes_stacks {
-            return emit_described(describe);
-        }
-        thread.offloads.set(thread.offloads.get().wrapping_add(1));
-        #[cfg(debug_assertions)]
-        let describe = shapes::checked(hash, moment, describe());
-        if !repeat(session, &thread, hash, moment) {
-            emit_whole(session, &thread, hash, describe);
-        }
+        return thread.offloads.set(thread.offloads.get().wrapping_add(1));
     }
+    emit_described(key, describe);
 }
 
 #[cold]
 #[inline(never)]
-fn emit_described<E: Recorded>(describe: impl FnOnce() -> E) {
-    emit(describe());
+fn emit_described<E: Recorded>(key: Key, describe: impl FnOnce() -> E) {
+    guard::shielded(|| {
+        let event = describe();
+        match joined().filter(|_| event.start_ns() < PAUSED_SINCE.load(Relaxed)) {
+            // A key does not settle the stack, so then it never gets a shape.
+            Some((session, _)) if session.takes_stacks => emit_with_stack(&event),
+            Some((session, thread)) => {
+                thread.offloads.set(thread.offloads.get().wrapping_add(1));
+                write_whole(session, &thread, key.in_thread(thread.id.get()), &event);
+            }
+            None => {}
+        }
+    });
+}
+
+#[inline(never)]
+fn emit_with_stack(event: &impl Recorded) {
+    emit(*event);
 }
 
 /// Whether the shape is known, and so has been recorded.

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use gpucollect_digest::log::{Buffer, Ending, Moment};
 
-use super::log::{Step, array_at, skip};
-use super::memory::{IS_READING_DEVICE, Memory};
+use super::log::{Step, array_at, is_reading, skip};
+use super::memory::Memory;
 use crate::local::per_thread;
 
 per_thread! {
@@ -16,9 +16,6 @@ per_thread! {
 /// The data is on the host now.
 #[cold]
 pub fn arrived(address: usize, bytes: usize, name: Option<String>, on_device: bool) {
-    if IS_READING_DEVICE.get() {
-        return;
-    }
     let array = array_at(address, bytes as u64);
     let buffer = Buffer { array, bytes: bytes as u64, name, ..Buffer::default() };
     if let Some(step) = (bytes > 0).then(|| Step::begin(None, vec![buffer])).flatten() {
@@ -29,7 +26,7 @@ pub fn arrived(address: usize, bytes: usize, name: Option<String>, on_device: bo
 
 #[cold]
 pub fn enqueued(queue: usize, address: usize, bytes: usize) {
-    if !IS_READING_DEVICE.get() {
+    if !is_reading() {
         UNDER_WAY.here().borrow_mut().push((queue, address, bytes));
     }
 }

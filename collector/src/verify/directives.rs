@@ -11,9 +11,10 @@ use gpucollect_format::definition::SiteId;
 use super::copies;
 use super::log::{Step, array_at, repair, skip};
 use super::mappings;
-pub use super::mappings::Item;
+
 use super::memory::Memory;
 use crate::content;
+use crate::map_item::Item;
 
 /// Up to this size, a buffer may be a structure or a descriptor that leads to arrays.
 const MOST_STRUCTURE_BYTES: usize = 4096;

@@ -45,11 +45,17 @@ struct Log {
     has_failed: bool,
 }
 
-/// `None` on a thread that is here already: our own reads from a device come back to the hooks.
+thread_local! {
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A driver tells of our own reads from a device as it does of the program's copies.
+pub fn is_reading() -> bool {
+    IS_INSIDE.get()
+}
+
+/// `None` on a thread that is here already.
 fn with_log<T>(work: impl FnOnce(&mut Log) -> T) -> Option<T> {
-    thread_local! {
-        static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
-    }
     (!IS_INSIDE.replace(true)).then_some(())?;
     let result = stack::shielded(|| {
         guard::uncancellable(|| {

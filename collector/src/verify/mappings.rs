@@ -4,24 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// One item of a construct's list.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Item {
-    pub address: usize,
-    /// 0 for a pointer, or a value that may be one.
-    pub bytes: usize,
-    pub argument: Option<u32>,
-    /// With the line that declares it.
-    pub name: Option<(String, Option<u32>)>,
-    pub to: bool,
-    pub from: bool,
-    pub always: bool,
-    pub deletes: bool,
-    /// It is certain to be a pointer that the kernel follows.
-    pub is_pointer: bool,
-    /// Its address is the device's, as from `omp_target_alloc`.
-    pub is_on_device: bool,
-}
+use crate::map_item::Item;
 
 /// By address, with how many constructs hold each.
 pub struct Mappings(BTreeMap<usize, (Item, u64)>);
@@ -29,12 +12,6 @@ pub struct Mappings(BTreeMap<usize, (Item, u64)>);
 pub fn lock() -> MutexGuard<'static, Mappings> {
     static MAPPINGS: Mutex<Mappings> = Mutex::new(Mappings(BTreeMap::new()));
     MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Item {
-    pub fn holds(&self, address: usize) -> bool {
-        address.wrapping_sub(self.address) < self.bytes
-    }
 }
 
 impl Mappings {

@@ -1,18 +1,11 @@
 //! Reads a buffer chunk by chunk, wherever it is.
 
-use std::cell::Cell;
-
 use gpucollect_digest::chunk::{CHUNK_BYTES, UNWRITTEN};
 
 use crate::content;
 
 /// A read from a device has a cost of its own, and so much still fits a cache.
 const PIECE_BYTES: usize = 32 * CHUNK_BYTES;
-
-thread_local! {
-/// A driver tells of our reads as it does of the program's copies.
-pub static IS_READING_DEVICE: Cell<bool> = const { Cell::new(false) };
-}
 
 #[derive(Clone, Copy)]
 pub enum Memory<'a> {
@@ -38,12 +31,7 @@ impl Memory<'_> {
         for offset in (0..bytes).step_by(PIECE_BYTES) {
             let piece = &mut room[..PIECE_BYTES.min(bytes - offset)];
             match self {
-                Self::Device(read) => {
-                    IS_READING_DEVICE.set(true);
-                    let is_read = read(offset, piece);
-                    IS_READING_DEVICE.set(false);
-                    is_read.then_some(())?
-                }
+                Self::Device(read) => read(offset, piece).then_some(())?,
                 Self::Unwritten => {}
                 Self::Host(_) | Self::Unknown => return None,
             }

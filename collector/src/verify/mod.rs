@@ -7,6 +7,7 @@ pub mod directives;
 mod log;
 mod mappings;
 mod memory;
+pub mod openmp_device;
 
 pub use log::{Step, array_at, fill, skip};
 pub use memory::Memory;

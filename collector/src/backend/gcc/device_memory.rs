@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use crate::backend::interpose::Binding;
 use crate::verify::directives::Device;
+use crate::verify::openmp_device::OpenmpDevice;
 
 type AccFind = unsafe extern "C" fn(usize) -> usize;
 type AccCopy = unsafe extern "C" fn(usize, usize, usize);
@@ -52,61 +53,29 @@ impl Device for Openacc {
 type IsPresent = unsafe extern "C" fn(usize, c_int) -> c_int;
 type BeginData = unsafe extern "C" fn(c_int, usize, *mut usize, *const usize, *const u16);
 type EndData = unsafe extern "C" fn();
-type OmpCopy = unsafe extern "C" fn(usize, usize, usize, usize, usize, c_int, c_int) -> c_int;
-
-struct Openmp {
-    device: c_int,
-    host: c_int,
-    is_present: IsPresent,
-    begin_data: BeginData,
-    end_data: EndData,
-    copy: OmpCopy,
-}
 
 /// A negative `device` is the default one.
 pub fn of_openmp(binding: &Binding, device: c_int) -> Option<Rc<dyn Device>> {
-    // SAFETY: each function is given the type that libgomp declares it with.
+    const USE_DEVICE_PTR: u16 = 0xe;
+    // SAFETY: each function is given the type that libgomp declares it with, and the list that
+    // `find` passes has one item, which is mapped.
     unsafe {
-        let ask = |name| Some(super::query(binding, name)?());
-        Some(Rc::new(Openmp {
-            device: if device < 0 { ask(c"omp_get_default_device")? } else { device },
-            host: ask(c"omp_get_initial_device")?,
-            is_present: transmute::<usize, IsPresent>(binding.sibling(c"omp_target_is_present")?),
-            begin_data: transmute::<usize, BeginData>(binding.sibling(c"GOMP_target_data_ext")?),
-            end_data: transmute::<usize, EndData>(binding.sibling(c"GOMP_target_end_data")?),
-            copy: transmute::<usize, OmpCopy>(binding.sibling(c"omp_target_memcpy")?),
-        }))
-    }
-}
-
-impl Device for Openmp {
-    /// By `use_device_ptr`, since `omp_get_mapped_ptr` came only with GCC 13.
-    fn find(&self, host_address: usize) -> Option<usize> {
-        const USE_DEVICE_PTR: u16 = 0xe;
-        let mut address = host_address;
-        // SAFETY: the list has one item, which is mapped.
-        unsafe {
-            ((self.is_present)(address, self.device) != 0).then(|| {
-                (self.begin_data)(self.device, 1, &mut address, &0, &USE_DEVICE_PTR);
-                (self.end_data)();
+        let is_present = transmute::<usize, IsPresent>(binding.sibling(c"omp_target_is_present")?);
+        let begin_data = transmute::<usize, BeginData>(binding.sibling(c"GOMP_target_data_ext")?);
+        let end_data = transmute::<usize, EndData>(binding.sibling(c"GOMP_target_end_data")?);
+        // `omp_get_mapped_ptr` came only with GCC 13.
+        let find = move |mut address, number| {
+            (is_present(address, number) != 0).then(|| {
+                begin_data(number, 1, &mut address, &0, &USE_DEVICE_PTR);
+                end_data();
                 address
             })
-        }
-    }
-
-    fn read(&self, address: usize, into: &mut [u8]) -> bool {
-        let (to, bytes) = (into.as_mut_ptr() as usize, into.len());
-        // SAFETY: the slice has that length, and the device's range is mapped.
-        unsafe { (self.copy)(to, address, bytes, 0, 0, self.host, self.device) == 0 }
-    }
-
-    fn write(&self, address: usize, from: &[u8]) {
-        let (from, bytes) = (from.as_ptr() as usize, from.len());
-        // SAFETY: as above.
-        unsafe { (self.copy)(address, from, bytes, 0, 0, self.device, self.host) };
-    }
-
-    fn is_cpu(&self) -> bool {
-        false
+        };
+        OpenmpDevice::open(
+            |name| binding.sibling(name),
+            (device >= 0).then_some(device),
+            find,
+            |_| false,
+        )
     }
 }

@@ -1,9 +1,11 @@
 //! The variables that a construct maps. OpenMP and OpenACC pass them alike.
 
+use std::ffi::CStr;
+
 use gpucollect_format::definition::SiteId;
 
 use crate::footprint;
-use crate::verify::directives::Item;
+use crate::map_item::Item;
 
 /// Of `gomp_map_kind`.
 const TO: u8 = 1;
@@ -57,11 +59,41 @@ pub unsafe fn items([count, addresses, sizes, kinds]: List) -> impl Iterator<Ite
     (0..count).filter_map(item)
 }
 
-/// For a construct that maps data for later kernels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DataConstruct {
+    Region,
+    Enter,
+    Exit,
+    Update,
+}
+
+impl DataConstruct {
+    /// `flags` is the argument after the list.
+    ///
+    /// # Safety
+    /// As for `items`.
+    pub unsafe fn of_call(function: &CStr, list: List, flags: usize) -> Self {
+        const EXIT_DATA: usize = 2;
+        let exits = match function.to_bytes() {
+            b"GOMP_target_update_ext" | b"GOACC_update" => return Self::Update,
+            b"GOMP_target_data_ext" | b"GOACC_data_start" => return Self::Region,
+            b"GOMP_target_enter_exit_data" => flags & EXIT_DATA != 0,
+            // SAFETY: the caller's promise.
+            b"GOACC_enter_exit_data" => unsafe { items(list) }.any(|it| it.from || it.deletes),
+            name => name == b"GOACC_exit_data",
+        };
+        if exits { Self::Exit } else { Self::Enter }
+    }
+}
+
+/// Only what is mapped for later kernels counts: other constructs may name a section of it.
 ///
 /// # Safety
 /// As for `items`.
-pub unsafe fn note_sizes(list: List) {
+pub unsafe fn note_sizes(construct: DataConstruct, list: List) {
+    if matches!(construct, DataConstruct::Exit | DataConstruct::Update) {
+        return;
+    }
     // SAFETY: the caller's promise.
     for item in unsafe { items(list) }.filter(|item| item.bytes > 0) {
         footprint::SIZES.put(item.address, item.bytes);

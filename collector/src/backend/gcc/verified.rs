@@ -1,19 +1,20 @@
 //! GCC's constructs under `verify`.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 use std::mem::transmute;
 
 use gpucollect_digest::log::Ending;
 use gpucollect_format::definition::SiteId;
 
 use super::device_memory;
-use super::list::{List, items};
+use super::list::{DataConstruct, List, items};
 use crate::backend::interpose::{self, Binding, Frame};
 use crate::guard::shielded;
 use crate::local::per_thread;
+use crate::map_item::Item;
 use crate::verify;
-use crate::verify::directives::{self, Item, Launch};
+use crate::verify::directives::{self, Launch};
 
 struct Thread {
     /// The items of the `data` constructs that it is in.
@@ -70,9 +71,9 @@ pub fn computed(on_device: bool) {
 /// # Safety
 /// As for `begin_compute`.
 #[cold]
-pub unsafe fn begin_data(binding: &'static Binding, list: List) {
+pub unsafe fn begin_data(binding: &'static Binding, construct: DataConstruct, list: List) {
     // SAFETY: the caller's promise.
-    let items = unsafe { data(binding.name(), list, 0) };
+    let items = unsafe { data(construct, list) };
     THREAD.here().borrow_mut().copying = Some((binding, items));
 }
 
@@ -151,22 +152,14 @@ unsafe fn before_end(binding: &'static Binding, _: Frame) -> usize {
 /// # Safety
 /// As for `begin_target`; OpenMP's `flags` follow the list.
 #[cold]
-pub unsafe fn data(name: &CStr, list: List, flags: usize) -> Vec<Item> {
-    const EXIT_DATA: usize = 2;
+pub unsafe fn data(construct: DataConstruct, list: List) -> Vec<Item> {
     // SAFETY: the caller's promise.
     let items = Vec::from_iter(unsafe { items(list) });
-    let exits = match name.to_bytes() {
-        b"GOMP_target_update_ext" | b"GOACC_update" => return items,
-        b"GOMP_target_data_ext" | b"GOACC_data_start" => {
-            THREAD.here().borrow_mut().scopes.push(items.clone());
-            false
-        }
-        b"GOMP_target_enter_exit_data" => flags & EXIT_DATA != 0,
-        b"GOACC_enter_exit_data" => items.iter().any(|item| item.from || item.deletes),
-        name => name == b"GOACC_exit_data",
-    };
-    if exits {
-        return directives::exit_data(&items);
+    match construct {
+        DataConstruct::Update => return items,
+        DataConstruct::Exit => return directives::exit_data(&items),
+        DataConstruct::Region => THREAD.here().borrow_mut().scopes.push(items.clone()),
+        DataConstruct::Enter => {}
     }
     directives::enter_data(&items);
     Vec::new()

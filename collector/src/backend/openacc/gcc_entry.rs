@@ -156,13 +156,13 @@ unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
         data::announce(gcc::data_site(frame.return_address(), Model::Openacc));
         // SAFETY: the function has these arguments.
         let list = [1, 2, 3, 4].map(|at| unsafe { frame.argument(at) });
-        if ![c"GOACC_update", c"GOACC_exit_data"].contains(&binding.name()) {
-            // SAFETY: that is the call's list.
-            unsafe { gcc::list::note_sizes(list) };
-        }
+        // SAFETY: that is the call's list.
+        let construct = unsafe { gcc::list::DataConstruct::of_call(binding.name(), list, 0) };
+        // SAFETY: as above.
+        unsafe { gcc::list::note_sizes(construct, list) };
         if verify::is_on() {
             // SAFETY: as above.
-            unsafe { gcc::verified::begin_data(binding, list) };
+            unsafe { gcc::verified::begin_data(binding, construct, list) };
             return gcc::verified::followed_by_reading(binding.next());
         }
     }

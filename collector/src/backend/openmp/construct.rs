@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
-use gpucollect_format::definition::{Role, Site, SiteId};
+use gpucollect_format::definition::{DeviceId, Role, Site, SiteId};
 use gpucollect_format::tuning::Setting;
 use gpucollect_format::vocabulary::Model;
 
@@ -27,6 +27,40 @@ pub struct Construct {
 
     /// OMPT has reported the launch.
     pub submitted: Cell<bool>,
+    /// The device, for a later launch of a kernel that a CPU runs itself. That needs no scope, and all
+    /// its callbacks find what they need here.
+    pub cpu: Cell<Option<DeviceId>>,
+    /// While such a kernel runs.
+    pub running_since_ns: Cell<Option<u64>>,
+    pub granted: Granted,
+}
+
+/// The teams, and the threads of the largest team; 0 until one has begun.
+pub struct Granted {
+    teams: Cell<u32>,
+    threads: Cell<u32>,
+}
+
+impl Granted {
+    pub const fn new() -> Self {
+        Self { teams: Cell::new(0), threads: Cell::new(0) }
+    }
+
+    pub fn note(&self, is_league: bool, size: u32) {
+        let slot = if is_league { &self.teams } else { &self.threads };
+        slot.set(slot.get().max(size));
+    }
+
+    #[inline(always)]
+    pub fn key(&self) -> Key {
+        shapes::key!(self.teams.get(), self.threads.get())
+    }
+
+    pub fn take(&self) -> (Option<u64>, Option<u32>) {
+        let [teams, threads] =
+            [&self.teams, &self.threads].map(|it| Some(it.take()).filter(|&size| size > 0));
+        (teams.map(u64::from), threads)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -56,7 +90,7 @@ pub struct Kernel {
 
 impl Launching {
     #[inline(always)]
-    pub fn origin(self) -> Origin {
+    pub fn origin(&self) -> Origin {
         let Described { trip_count, nowait, .. } = self.described;
         Origin {
             site: self.kernel.site,
@@ -71,7 +105,7 @@ impl Launching {
 
     /// It settles the origin.
     #[inline(always)]
-    pub fn key(self) -> Key {
+    pub fn key(&self) -> Key {
         let Described { trip_count, nowait, .. } = self.described;
         shapes::key!(
             self.kernel.site.0,
@@ -90,10 +124,29 @@ thread_local! {
 #[inline(always)]
 pub fn with_current<T>(read: impl FnOnce(&Construct) -> T) -> Option<T> {
     // SAFETY: the pointer is null except while `Construct::around` is on this thread's stack.
-    unsafe { CURRENT.get().as_ref() }.map(read)
+    Some(read(unsafe { CURRENT.get().as_ref() }?))
 }
 
 impl Construct {
+    #[inline(always)]
+    pub fn new(
+        ident: *const Ident,
+        work: Work,
+        return_address: usize,
+        entered_ns: Option<u64>,
+    ) -> Self {
+        Self {
+            ident,
+            work,
+            return_address,
+            entered_ns,
+            submitted: Cell::new(false),
+            cpu: Cell::new(None),
+            running_since_ns: Cell::new(None),
+            granted: Granted::new(),
+        }
+    }
+
     #[inline(always)]
     pub fn around<T>(&self, call: impl FnOnce() -> T) -> T {
         let current = CURRENT.here();
@@ -104,8 +157,8 @@ impl Construct {
     }
 
     #[inline(always)]
-    pub fn launching(&self) -> Option<Launching> {
-        match self.work {
+    pub fn launching(&self) -> Option<&Launching> {
+        match &self.work {
             Work::Kernel(launching) => Some(launching),
             Work::Data(_) => None,
         }

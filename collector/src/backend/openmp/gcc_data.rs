@@ -16,7 +16,7 @@ type DataConstruct = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usi
 
 thread_local! {
     /// The return address, from the hook to `data_construct`.
- static RETURN_ADDRESS: Cell<usize> = const { Cell::new(0) };
+    static RETURN_ADDRESS: Cell<usize> = const { Cell::new(0) };
 }
 
 interpose!(before_data: GOMP_target_data_ext, GOMP_target_update_ext, GOMP_target_enter_exit_data);
@@ -46,10 +46,10 @@ unsafe extern "C-unwind" fn data_construct(
     let (binding, return_address) = (unsafe { interpose::called() }, RETURN_ADDRESS.get());
     // SAFETY: that is the call's list.
     let copied = shielded(|| unsafe {
-        if binding.name() != c"GOMP_target_update_ext" {
-            gcc::list::note_sizes([b, c, d, e]);
-        }
-        verify::is_on().then(|| gcc::verified::data(binding.name(), [b, c, d, e], f))
+        let list = [b, c, d, e];
+        let construct = gcc::list::DataConstruct::of_call(binding.name(), list, f);
+        gcc::list::note_sizes(construct, list);
+        verify::is_on().then(|| gcc::verified::data(construct, list))
     });
     let start_ns = shielded(|| {
         let site = Some(gcc::data_site(return_address, Model::Openmp));

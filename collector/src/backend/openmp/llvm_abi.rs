@@ -61,7 +61,8 @@ impl KernelArguments {
         unsafe {
             let version = (*arguments).version;
             if !ARGUMENT_VERSIONS.contains(&version) {
-                return unknown_version(version);
+                warn_of_version(version);
+                return Described::default();
             }
             let Self { count, addresses, sizes, types, names, trip_count, .. } = *arguments;
             Described {
@@ -75,14 +76,14 @@ impl KernelArguments {
 }
 
 #[cold]
-fn unknown_version(version: u32) -> Described {
+#[inline(never)]
+fn warn_of_version(version: u32) {
     shielded(|| {
         notice_once!(
             "OpenMP kernel arguments of version {version} are unknown to this collector, so trip \
              counts, `nowait` and variable names are absent"
         )
     });
-    Described::default()
 }
 
 /// The list items of a construct's `map` clauses. Names are there only with `-g`.

@@ -80,7 +80,7 @@ pub fn before_teams(binding: &Binding, ident: usize) {
     static CORES: LazyLock<u64> =
         LazyLock::new(|| unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) } as u64);
 
-    let launching = construct::with_current(construct::Construct::launching).flatten();
+    let launching = construct::with_current(|it| it.launching().copied()).flatten();
     let Some(origin) = launching.filter(|it| it.kernel.setting.is_some()).map(|it| it.origin())
     else {
         return;

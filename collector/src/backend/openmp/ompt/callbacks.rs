@@ -146,14 +146,12 @@ unsafe extern "C" fn target_emi<const FORWARDS: bool>(
     region: Data,
     code: usize,
 ) {
-    shielded(|| {
-        if endpoint & BEGIN != 0 {
-            target::begin(kind, device, code);
-        }
-        if endpoint & END != 0 {
-            target::end();
-        }
-    });
+    if endpoint & BEGIN != 0 {
+        target::begin(kind, device, code);
+    }
+    if endpoint & END != 0 {
+        target::end();
+    }
     if FORWARDS
         && !forward!(TARGET_EMI as TargetEmi: kind, endpoint, device, task, target_task, region, caller(code))
     {
@@ -171,16 +169,9 @@ unsafe extern "C" fn submit_emi<const FORWARDS: bool>(
     #[inline(never)]
     fn end(operation: *mut u64) {
         // SAFETY: the runtime passed its slot for the operation's id.
-        shielded(|| target::submitted(unsafe { operation.as_ref() }.copied()));
+        target::submitted(unsafe { operation.as_ref() });
     }
-    #[inline(never)]
-    fn begin(operation: *mut u64, teams: u32) {
-        shielded(|| {
-            // SAFETY: as above.
-            device_trace::number(unsafe { operation.as_mut() });
-            target::submit(teams);
-        });
-    }
+
     if endpoint == END {
         end(operation);
     }
@@ -192,7 +183,8 @@ unsafe extern "C" fn submit_emi<const FORWARDS: bool>(
             forward!(SUBMIT as Submit: other::id(region, END), other::id(operation, BEGIN), teams);
     }
     if endpoint & BEGIN != 0 {
-        begin(operation, teams);
+        // SAFETY: as above.
+        target::submit(teams, unsafe { operation.as_mut() });
     }
 }
 
@@ -242,13 +234,17 @@ unsafe extern "C" fn target_5_0(
     id: u64,
     code: usize,
 ) {
-    shielded(|| if endpoint == BEGIN { target::begin(kind, device, code) } else { target::end() });
+    if endpoint == BEGIN {
+        target::begin(kind, device, code)
+    } else {
+        target::end()
+    }
     let _ = forward!(TARGET as Target: kind, endpoint, device, task, id, caller(code));
 }
 
 unsafe extern "C" fn submit_5_0(region: u64, operation: u64, teams: u32) {
     let _ = forward!(SUBMIT as Submit: region, operation, teams);
-    shielded(|| target::submit(teams));
+    target::submit(teams, None);
 }
 
 unsafe extern "C" fn data_op_5_0(

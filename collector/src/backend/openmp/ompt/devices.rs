@@ -23,13 +23,14 @@ pub fn get(number: c_int) -> &'static Device {
     DEVICES.get_or_insert_with(number, || define(number, None))
 }
 
-/// Whether the runtime announced this number, as it does not for the host.
-pub fn is_known(number: c_int) -> bool {
-    DEVICES.get(&number).is_some()
+/// If the runtime announced this number, as it does not for the host.
+#[inline(always)]
+pub fn known(number: c_int) -> Option<&'static Device> {
+    DEVICES.get(&number)
 }
 
 pub fn is_cpu(number: c_int) -> bool {
-    DEVICES.get(&number).is_some_and(|device| device.is_cpu)
+    known(number).is_some_and(|device| device.is_cpu)
 }
 
 pub fn describe(number: c_int, kind: Option<&[u8]>) {

@@ -7,7 +7,7 @@ use std::sync::Once;
 use gpucollect_format::definition::Role;
 use gpucollect_format::event::Launch;
 
-use crate::backend::openmp::construct::{self, Fork};
+use crate::backend::openmp::construct::{self, Fork, Granted};
 use crate::local::per_thread;
 use crate::{recorder, scope};
 
@@ -17,13 +17,13 @@ struct Thread {
     /// The launch that the outermost region is, or that the next one will be.
     launch: Cell<Option<Launch>>,
     offloads: Cell<u32>,
-    teams: Cell<Option<u32>>,
-    threads: Cell<Option<u32>>,
+    /// Outside of any construct of LLVM's.
+    granted: Granted,
 }
 
 per_thread! {
     static THREAD: Thread = const {
-        Thread { depth: Cell::new(0), launch: Cell::new(None), offloads: Cell::new(0), teams: Cell::new(None), threads: Cell::new(None) }
+        Thread { depth: Cell::new(0), launch: Cell::new(None), offloads: Cell::new(0), granted: Granted::new() }
     };
 }
 
@@ -96,14 +96,15 @@ pub fn end() {
 
 /// The first task of a league or a team has begun on this thread.
 pub fn granted(is_league: bool, size: u32) {
-    let thread = THREAD.here();
-    let slot = if is_league { &thread.teams } else { &thread.threads };
-    slot.set(slot.get().max(Some(size)).filter(|&size| size > 0));
+    with_granted(|granted| granted.note(is_league, size));
 }
 
 /// The teams, and the threads of the largest team, since the last call.
-#[inline(always)]
 pub fn take_granted() -> (Option<u64>, Option<u32>) {
-    let thread = THREAD.here();
-    (thread.teams.take().map(u64::from), thread.threads.take())
+    with_granted(Granted::take)
+}
+
+#[inline(always)]
+fn with_granted<T>(work: impl Fn(&Granted) -> T) -> T {
+    construct::with_current(|it| work(&it.granted)).unwrap_or_else(|| work(&THREAD.here().granted))
 }

@@ -15,10 +15,11 @@ use super::{device_trace, parallel};
 use crate::backend::openmp::construct::{self, Construct, Launching};
 use crate::backend::openmp::{TARGET, TARGET_DATA, clause};
 use crate::definitions::NamedCall;
+use crate::guard::shielded;
 use crate::local::per_thread;
-use crate::recorder;
 use crate::scope::{self, Origin};
 use crate::shapes::key;
+use crate::{clock, recorder};
 
 static LOAD: NamedCall = NamedCall::new(Model::Openmp, "omp device start-up");
 static REPORTS_LAUNCHES: AtomicBool = AtomicBool::new(false);
@@ -36,18 +37,11 @@ struct Thread {
     region: Cell<Option<Region>>,
     /// On a GPU only. On a CPU the region is its kernel and its copies, which are all recorded.
     region_start_ns: Cell<Option<u64>>,
-    submitting: Cell<Submitting>,
+    /// The kernel whose scope is open.
+    submitting: Cell<Option<SiteId>>,
     submitted_ns: Cell<u64>,
     /// A GPU launch that only the end of its region can time.
     running: Cell<Option<Launch>>,
-}
-
-#[derive(Clone, Copy)]
-enum Submitting {
-    Nothing,
-    /// A CPU device runs the current construct's kernel itself.
-    OnCpu,
-    InScope(SiteId),
 }
 
 per_thread! {
@@ -55,7 +49,7 @@ per_thread! {
         Thread {
             region: Cell::new(None),
             region_start_ns: Cell::new(None),
-            submitting: Cell::new(Submitting::Nothing),
+            submitting: Cell::new(None),
             submitted_ns: Cell::new(0),
             running: Cell::new(None),
         }
@@ -68,74 +62,107 @@ pub fn reports_launches() -> bool {
     REPORTS_LAUNCHES.load(Relaxed)
 }
 
+// Callbacks call the next four unshielded: for a kernel on a CPU, they can neither panic nor set
+// `errno`, and anything else they leave to a function that is shielded.
+
 #[inline(always)]
 pub fn begin(kind: c_int, device: c_int, code: usize) {
-    let (thread, device) = (THREAD.here(), devices::get(device));
-    thread.region.set(Some(Region { kind, device, code }));
-    if !device.is_cpu {
-        thread.region_start_ns.set(Some(recorder::now()));
-    }
-}
-
-#[inline(always)]
-pub fn submit(teams: u32) {
-    if !reports_launches() {
-        REPORTS_LAUNCHES.store(true, Relaxed);
-    }
-    let thread = THREAD.here();
-    let is_repeat = construct::with_current(|construct| {
-        construct.submitted.set(true);
-        construct.launching().is_some() && construct.entered_ns.is_none()
+    let cpu = construct::with_current(|construct| {
+        let is_later = construct.launching().is_some() && construct.entered_ns.is_none();
+        let device = devices::known(device)
+            .filter(|it| it.is_cpu && is_later && !CPU_DELEGATES.load(Relaxed));
+        construct.cpu.set(device.and_then(|device| device.id));
+        construct.cpu.get()
     });
-    let is_on_cpu = thread.region.get().is_some_and(|region| region.device.is_cpu);
-    thread.submitting.set(
-        match is_on_cpu && is_repeat == Some(true) && !CPU_DELEGATES.load(Relaxed) {
-            true => Submitting::OnCpu,
-            false => Submitting::InScope(enter_scope(thread.region.get(), teams)),
-        },
-    );
-    parallel::take_granted();
-    thread.submitted_ns.set(recorder::now());
+    if cpu.flatten().is_none() {
+        begin_region(kind, device, code);
+    }
 }
 
-#[inline(never)]
-fn enter_scope(region: Option<Region>, teams: u32) -> SiteId {
-    let launching = construct::with_current(Construct::launching).flatten();
-    let origin = launching.map_or_else(|| origin_from_ompt(region, teams), Launching::origin);
-    scope::enter_kernel(origin);
-    origin.site
+/// `operation` is the runtime's slot for an id.
+#[inline(always)]
+pub fn submit(teams: u32, operation: Option<&mut u64>) {
+    let is_on_cpu = construct::with_current(|construct| {
+        construct.submitted.set(true);
+        construct.cpu.get().inspect(|_| construct.running_since_ns.set(Some(clock::now())))
+    });
+    if is_on_cpu.flatten().is_none() {
+        enter_scope(teams, operation);
+    }
 }
 
 #[inline(always)]
-pub fn submitted(operation: Option<u64>) {
-    let end_ns = recorder::now();
-    let thread = THREAD.here();
-    let span = (thread.submitted_ns.get(), end_ns);
-    match thread.submitting.replace(Submitting::Nothing) {
-        Submitting::Nothing => {}
-        Submitting::OnCpu => {
-            let launching = construct::with_current(Construct::launching).flatten();
-            let (Some(launching), Some(region)) = (launching, thread.region.get()) else { return };
-            let (device, (gangs, vector)) = (region.device, parallel::take_granted());
-            let granted = key!(std::ptr::from_ref(device), gangs.unwrap_or(0), vector.unwrap_or(0));
-            scope::record_kernel(launching.key().and(granted), span, move || {
+pub fn submitted(operation: Option<&u64>) {
+    let end_ns = clock::now();
+    let on_cpu = construct::with_current(
+        // A debug build would keep its large frame under `leave_scope`, too.
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        |construct| {
+            let (device, launching) = (construct.cpu.get()?, construct.launching()?);
+            let span = (construct.running_since_ns.take()?, end_ns);
+            let key = launching.key().and(construct.granted.key()).and(key!(device.0));
+            scope::record_kernel(key, span, move || {
+                let (gangs, vector) = construct.granted.take();
                 (
                     launching.origin(),
-                    Launch { device: device.id, gangs, vector, ..Launch::default() },
+                    Launch { device: Some(device), gangs, vector, ..Launch::default() },
                 )
             });
-        }
-        Submitting::InScope(site) => leave_scope(&thread, site, span, operation),
+            Some(())
+        },
+    );
+    if on_cpu.flatten().is_none() {
+        leave_scope(end_ns, operation.copied());
+    }
+}
+
+#[inline(always)]
+pub fn end() {
+    let is_done = |it: &Construct| it.cpu.get().is_some() && it.running_since_ns.get().is_none();
+    if construct::with_current(is_done) != Some(true) {
+        end_region();
     }
 }
 
 #[inline(never)]
-fn leave_scope(
-    thread: &Thread,
-    site: SiteId,
-    (start_ns, end_ns): (u64, u64),
-    operation: Option<u64>,
-) {
+fn begin_region(kind: c_int, device: c_int, code: usize) {
+    shielded(|| {
+        let (thread, device) = (THREAD.here(), devices::get(device));
+        thread.region.set(Some(Region { kind, device, code }));
+        if !device.is_cpu {
+            thread.region_start_ns.set(Some(recorder::now()));
+        }
+    });
+}
+
+#[inline(never)]
+fn enter_scope(teams: u32, operation: Option<&mut u64>) {
+    shielded(|| {
+        if !reports_launches() {
+            REPORTS_LAUNCHES.store(true, Relaxed);
+        }
+        device_trace::number(operation);
+        let thread = THREAD.here();
+        let origin = construct::with_current(|it| it.launching().map(Launching::origin)).flatten();
+        let origin = origin.unwrap_or_else(|| origin_from_ompt(thread.region.get(), teams));
+        scope::enter_kernel(origin);
+        thread.submitting.set(Some(origin.site));
+        parallel::take_granted();
+        thread.submitted_ns.set(recorder::now());
+    });
+}
+
+#[inline(never)]
+fn leave_scope(end_ns: u64, operation: Option<u64>) {
+    shielded(|| {
+        let thread = THREAD.here();
+        if let Some(site) = thread.submitting.take() {
+            record(&thread, site, (thread.submitted_ns.get(), end_ns), operation);
+        }
+    });
+}
+
+fn record(thread: &Thread, site: SiteId, (start_ns, end_ns): (u64, u64), operation: Option<u64>) {
     let device = thread.region.get().map(|region| region.device);
     let (gangs, vector) = parallel::take_granted();
     let launch = Launch {
@@ -157,15 +184,22 @@ fn leave_scope(
     }
 }
 
-#[inline(always)]
-pub fn end() {
-    let thread = THREAD.here();
-    if !matches!(thread.submitting.get(), Submitting::Nothing) {
-        submitted_without_end();
-    }
-    if let (Some(region), Some(start_ns)) = (thread.region.take(), thread.region_start_ns.take()) {
-        end_on_gpu(region.kind, start_ns, thread.running.take());
-    }
+#[inline(never)]
+fn end_region() {
+    shielded(|| {
+        let thread = THREAD.here();
+        // OpenMP 5.0 has no end for a launch.
+        let is_running =
+            construct::with_current(|it| it.running_since_ns.get()).flatten().is_some();
+        if is_running || thread.submitting.get().is_some() {
+            submitted_without_end();
+        }
+        if let (Some(region), Some(start_ns)) =
+            (thread.region.take(), thread.region_start_ns.take())
+        {
+            end_on_gpu(region.kind, start_ns, thread.running.take());
+        }
+    });
 }
 
 #[cold]
@@ -174,7 +208,6 @@ fn submitted_without_end() {
     submitted(None);
 }
 
-#[inline(never)]
 fn end_on_gpu(kind: c_int, start_ns: u64, running: Option<Launch>) {
     let end_ns = recorder::now();
     if let Some(launch) = running {
