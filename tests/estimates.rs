@@ -83,7 +83,7 @@ fn an_estimate_stands_beside_the_peak_and_is_absent_where_the_arrays_are_not_kno
 fn the_collectors_share_follows_the_events_and_is_not_host_code() {
     let report = traced_sizes(&Sandbox::default());
     let time = report["time"].as_object().unwrap();
-    let least_ns = 160.0 * number(&report["totals"]["launches"]);
+    let least_ns = 125.0 * number(&report["totals"]["launches"]);
     assert!((least_ns..least_ns + 5000.0).contains(&number(&time["collector_ns"])), "{time:?}");
     assert_eq!(
         Some(time.values().filter_map(Value::as_u64).sum()),

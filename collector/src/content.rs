@@ -6,9 +6,15 @@ use crate::{config, identity};
 ///
 /// # Safety
 /// No other thread unmaps the range meanwhile.
-#[inline]
+#[inline(always)]
 pub unsafe fn hash(address: usize, bytes: usize) -> Option<u64> {
-    (config::get().hash_transfers && address != 0 && is_readable(address, bytes)).then(|| {
+    // SAFETY: the caller's promise.
+    config::get().hash_transfers.then(|| unsafe { hash_if_readable(address, bytes) })?
+}
+
+#[inline(never)]
+unsafe fn hash_if_readable(address: usize, bytes: usize) -> Option<u64> {
+    (address != 0 && is_readable(address, bytes)).then(|| {
         // SAFETY: it is readable, and stays so by the caller's promise.
         xxhash_rust::xxh3::xxh3_64(unsafe {
             std::slice::from_raw_parts(address as *const u8, bytes)

@@ -50,6 +50,17 @@ def openmp_cost(scratch: Path, program: Path) -> None:
     )
 
 
+def estimate_error(scratch: Path, program: Path, event: str) -> None:
+    """What a report books as the collector's, against what the run really took longer."""
+    command, folder = [str(program), str(MILLION)], scratch / f"estimate-{program.name}"
+    usage = interleave({"plain": Contender(command), "ours": Contender(command, preload(folder))}, 11)
+    ours = added_ns(usage["ours"], usage["plain"], MILLION)
+    report = subprocess.check_output([GPUCOLLECT, "report", folder, "--job=last", "--format=json"])
+    booked = json.loads(report)["time"]["collector_ns"] / MILLION
+    is_near = abs(booked / ours - 1) <= 0.25
+    row(f"a report's estimate per {event}", f"{booked:.0f} ns", "25%", is_near, f"{ours:.0f} ns added")
+
+
 def start_cost(scratch: Path, program: Path, model: str) -> None:
     command = [str(program), "1"]
     settings = {"plain": {}, "ours": preload(scratch / "start")}
@@ -171,6 +182,9 @@ def main() -> None:
         measure.header()
         openmp_cost(scratch, openmp)
         openacc_cost(scratch, openacc)
+        estimate_error(scratch, openmp, "OpenMP launch")
+        estimate_error(scratch, build(LLVM, "updates.c", scratch / "updates"), "OpenMP copy")
+        estimate_error(scratch, openacc, "OpenACC launch")
         threads_cost(scratch, "regions", f"gcc -I{measure.ROOT}/include", 2048 * 1000)
         threads_cost(scratch, "OpenMP", LLVM, 256 * 1000)
         threads_cost(scratch, "OpenACC", GCC, 512 * 1000)

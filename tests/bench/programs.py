@@ -7,6 +7,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import measure
@@ -26,7 +27,7 @@ velocity all create 1.44 1
 pair_style lj/cut 2.5
 pair_coeff 1 1 1.0 1.0
 fix 1 all nve
-run 1000
+run 3500
 """
 
 
@@ -68,22 +69,40 @@ def race(
         row(f"{name}, {key}", words, f"{most:.0%}, and less than a peer", is_met, beside)
 
 
+def fixed_cost() -> None:
+    """The kernel takes a while to turn sampling on, unless it was on within the last second."""
+    command = ["./jacobi", "8", "1"]
+    record: list[str | Path] = [GPUCOLLECT, "record", "-o", OUTPUT]
+    quiet = {"GPUCOLLECT_LOG": "off"}
+    starts = {"plain": [], "sampled": [*record, "--"], "unsampled": [*record, "--no-sampling", "--"]}
+    times: dict[str, list[float]] = {key: [] for key in starts}
+    for _ in range(ROUNDS):
+        time.sleep(1.2)
+        for key, start in starts.items():
+            times[key].append(measure.run(Contender([*start, *command], quiet)).wall_s)
+        shutil.rmtree(OUTPUT)
+    plain, sampled, unsampled = (statistics.median(times[key]) * 1e3 for key in starts)
+    beside = f"{unsampled - plain:.0f} ms without sampling"
+    row("the start and end of `record`", f"{sampled - plain:.0f} ms", "–", True, beside)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         Path("in.liquid").write_text(LIQUID)
         source = ROOT / "examples/jacobi/openmp.c"
         subprocess.run([*LLVM.split(), "-O2", "-g", source, "-o", "jacobi", "-lm"], check=True)
         measure.header()
+        fixed_cost()
         peer = ("EZTrace", eztrace("openmpi", OUTPUT), MPIRUN)
         race("LAMMPS", ["lmp", "-log", "none", "-in", "in.liquid"], *peer)
-        sizes = ["-l", "262144", "-u", "262144", "-p", "0", "-n", "10000", "-o", "/dev/null"]
+        sizes = ["-l", "262144", "-u", "262144", "-p", "0", "-n", "30000", "-o", "/dev/null"]
         race("NetPIPE, 256 KiB", ["NPopenmpi", *sizes], *peer)
         # No peer for OpenCL is packaged, so these show how far two plain runs are apart.
         race("clpeak's launch latency", ["clpeak", "--kernel-latency"], "plain again", {})
-        tuner = ["clblast_tuner_xdot", "-n", "65536", "-runs", "200"]
+        tuner = ["clblast_tuner_xdot", "-n", "65536", "-runs", "600"]
         race("CLBlast's tuner for dot", tuner, "plain again", {})
         profile = {"LIBOMPTARGET_PROFILE": str(OUTPUT / "peer.json")}
-        race("our Jacobi solver", ["./jacobi", "90", "30000"], "`LIBOMPTARGET_PROFILE`", profile)
+        race("our Jacobi solver", ["./jacobi", "90", "90000"], "`LIBOMPTARGET_PROFILE`", profile)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,13 @@
 use crate::summary::{Activity, Partition, scale};
 use crate::trace::{Launch, Model, Placement, Timing};
 
-/// For any event but those launches that `CollectorCost::launch` knows better.
+/// For any event but those below.
 const EVENT_NS: u64 = 65;
+const OPENMP_LAUNCH_NS: u64 = 125;
+/// A copy, an allocation or a release, as the host times it.
+const OPENMP_DATA_NS: u64 = 185;
+/// Its call is an event too.
+const OPENCL_LAUNCH_NS: u64 = 400;
 
 #[derive(Default)]
 pub struct CollectorCost {
@@ -18,13 +23,21 @@ impl CollectorCost {
     pub fn launch(&mut self, launch: &Launch, model: Option<Model>) {
         match (launch.timing, model) {
             (Timing::Host, Some(Model::Openmp)) if launch.placement != Placement::Host => {
-                self.exposed_ns += 160
+                self.exposed_ns += OPENMP_LAUNCH_NS
             }
             (Timing::Host, _) => self.exposed_ns += EVENT_NS,
-            // Its call is an event too.
-            (_, Some(Model::Opencl)) => self.others_ns += 400,
+            (_, Some(Model::Opencl)) => {
+                self.others_ns = self.others_ns.saturating_add(OPENCL_LAUNCH_NS)
+            }
             _ => self.events(1),
         }
+    }
+
+    #[inline]
+    pub fn data(&mut self, is_host_timed: bool, model: Option<Model>) {
+        let is_openmp = is_host_timed && model == Some(Model::Openmp);
+        self.others_ns =
+            self.others_ns.saturating_add(if is_openmp { OPENMP_DATA_NS } else { EVENT_NS });
     }
 
     #[inline]

@@ -214,7 +214,8 @@ impl ProcessBuilder {
             Operation::Transfer(TransferKey { kind, site: site_or_none(site, catalog) })
         });
         if held {
-            self.collector_cost.events(1);
+            self.collector_cost
+                .data(transfer.timing == Timing::Host, site.and_then(|it| catalog[it].model));
             stats.record(transfer, &mut self.bucket_cache, !row.0);
             if self.host.tree.has_event_stacks {
                 self.callers.work(row, &time, &track);
@@ -248,7 +249,7 @@ impl ProcessBuilder {
             Operation::Allocation(AllocationKey { kind, site: site_or_none(site, catalog) })
         });
         if held {
-            self.collector_cost.events(1);
+            self.collector_cost.data(true, site.and_then(|it| catalog[it].model));
             stats.record(memory);
         }
         // A release is paired by address, and need not say whose memory it was.

@@ -50,10 +50,10 @@ pub fn end(operation: &Operation, id: Option<u64>) {
         if verify::is_on() {
             operation.fill();
         }
-        return operation
-            .memory(site)
-            .into_iter()
-            .for_each(|memory| recorder::emit(Memory { start_ns, end_ns, ..memory }));
+        if let Some(memory) = operation.memory(site) {
+            recorder::emit(Memory { start_ns, end_ns, ..memory });
+        }
+        return;
     };
     if let Some(origin) = scope::close_transfer() {
         let transfer = operation.transfer(direction, origin.site, true);
@@ -61,7 +61,9 @@ pub fn end(operation: &Operation, id: Option<u64>) {
         let content_hash =
             origin.content_hash.or_else(|| (!transfer.enqueue_only).then(downloaded)?);
         let transfer = Transfer { start_ns, end_ns, content_hash, ..transfer };
-        device_trace::defer_transfer(id, transfer).into_iter().for_each(recorder::emit);
+        if !(transfer.enqueue_only && device_trace::defer_transfer(id, transfer)) {
+            recorder::emit(transfer);
+        }
     }
 }
 
@@ -85,6 +87,7 @@ impl Operation {
     }
 
     /// The number that the runtime gives for the host is unreliable, so the kind decides.
+    #[inline(always)]
     fn direction(&self) -> Option<TransferKind> {
         let between_devices = devices::known(self.source_device)
             .and(devices::known(self.destination_device))
@@ -107,6 +110,7 @@ impl Operation {
     }
 
     /// Called before an upload, or after a download has finished.
+    #[inline(always)]
     fn hash_if(&self, direction: TransferKind) -> Option<u64> {
         self.direction().filter(|&actual| actual == direction)?;
         // SAFETY: it is the host memory that the runtime copies from, or has copied to.
@@ -129,6 +133,7 @@ impl Operation {
             .or_else(|| (self.code != 0).then(|| construct::site_of_call(self.code, Role::Data)))
     }
 
+    #[inline(always)]
     fn transfer(&self, kind: TransferKind, site: Option<SiteId>, has_returned: bool) -> Transfer {
         let device = devices::get(if kind == TransferKind::DeviceToHost {
             self.source_device
@@ -151,6 +156,7 @@ impl Operation {
         }
     }
 
+    #[inline(always)]
     fn memory(&self, site: Option<SiteId>) -> Option<Memory> {
         let known = |value: usize| (value != 0).then_some(value as u64);
         let memory = Memory {

@@ -110,8 +110,10 @@ pub fn defer_launch(id: Option<u64>, launch: Launch) -> Option<Launch> {
     (!park(id, Deferred::Launch(launch))).then_some(launch)
 }
 
-pub fn defer_transfer(id: Option<u64>, transfer: Transfer) -> Option<Transfer> {
-    (!(transfer.enqueue_only && park(id, Deferred::Transfer(transfer)))).then_some(transfer)
+/// Whether a device time will come for it.
+#[inline(always)]
+pub fn defer_transfer(id: Option<u64>, transfer: Transfer) -> bool {
+    park(id, Deferred::Transfer(transfer))
 }
 
 fn park(id: Option<u64>, work: Deferred) -> bool {
