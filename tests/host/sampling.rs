@@ -138,6 +138,20 @@ fn ranks_fit_a_small_limit_on_locked_memory_and_mpi_is_not_their_code() {
     assert_eq!(sandbox.traces("run").len(), 6);
 }
 
+#[test]
+fn a_low_limit_on_open_files_leaves_the_coarse_samples() {
+    let sandbox = Sandbox::default();
+    let program = sandbox.compile("gcc -O2 -g", &source("timed.c"), "app", &["-lm"]);
+    let inner = record(&[], &sandbox.path("run"), program);
+    // SAFETY: the call only reads a system setting.
+    let files = unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) } + 32;
+    let mut limited = Command::new("prlimit");
+    limited.arg(format!("--nofile={files}")).arg(inner.get_program()).args(inner.get_args());
+    succeed(&mut limited);
+    let own_ns = number(&function(&report(sandbox.path("run")), "assemble")["self_ns"]);
+    assert!(own_ns > 0.0 && own_ns % 10_015_000.0 == 0.0, "{own_ns}");
+}
+
 /// As a container's seccomp profile does.
 fn refuse_perf_events() -> std::io::Result<()> {
     let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };

@@ -75,7 +75,8 @@ pub struct Buffers {
     samplers: Vec<Sampler>,
     /// The period of an event that threads have inherited cannot change, but it can be switched off.
     fine: Vec<Counter>,
-    period_ns: u64,
+    /// `None` once a new program may have switched its own on.
+    period_ns: Option<u64>,
     /// Those that may still have to make way for another processor's.
     waiting: Vec<(u64, Record)>,
 }
@@ -94,7 +95,10 @@ impl Buffers {
                 counters.collect::<io::Result<Vec<_>>>().map_err(refusal)
             };
             match open(coarse_event)?.into_iter().map(|counter| counter.sampled(bytes)).collect() {
-                Ok(samplers) => return Self::sharing(samplers, open(fine_event)?),
+                Ok(samplers) if has_descriptors_for(2 * cpus.len()) => {
+                    return Self::sharing(samplers, open(fine_event)?);
+                }
+                Ok(samplers) => return Self::sharing(samplers, Vec::new()),
                 Err(_) if bytes > BUFFER_BYTES[0] => bytes /= 2,
                 Err(_) => {
                     return Err(anyhow!(
@@ -112,11 +116,13 @@ impl Buffers {
                 return Err(refusal(io::Error::last_os_error()));
             }
         }
-        Ok(Self { samplers, fine, period_ns: FINE_NS, waiting: Vec::new() })
+        let period_ns = (!fine.is_empty()).then_some(FINE_NS);
+        Ok(Self { samplers, fine, period_ns, waiting: Vec::new() })
     }
 
     pub fn set_period(&mut self, period_ns: u64) {
-        if std::mem::replace(&mut self.period_ns, period_ns) == period_ns {
+        let period_ns = if self.fine.is_empty() { COARSE_NS } else { period_ns };
+        if self.period_ns.replace(period_ns) == Some(period_ns) {
             return;
         }
         let change = if period_ns == FINE_NS { Counter::enable } else { Counter::disable };
@@ -146,7 +152,12 @@ impl Buffers {
         }
         self.waiting.sort_by_key(|&(time_ns, _)| time_ns);
         let count = self.waiting.partition_point(|&(time_ns, _)| time_ns < settled_ns);
-        self.waiting.drain(..count).for_each(|(time_ns, record)| take(time_ns, record));
+        for (time_ns, record) in self.waiting.drain(..count) {
+            if matches!(record.what, What::Executed { .. }) && self.period_ns == Some(COARSE_NS) {
+                self.period_ns = None;
+            }
+            take(time_ns, record);
+        }
     }
 }
 
@@ -225,6 +236,15 @@ fn with_identity(record: &perf_event::Record, what: What) -> Option<(u64, Record
     let (ids, time) = bytes.last_chunk::<16>()?.split_first_chunk::<8>()?;
     let [pid, thread] = [ids.first_chunk()?, ids.last_chunk()?].map(|id| u32::from_ne_bytes(*id));
     Some((u64::from_ne_bytes(*time.first_chunk()?), Record { pid, thread, what }))
+}
+
+/// A node with hundreds of processors comes near the usual limit, which the program inherits.
+fn has_descriptors_for(events: usize) -> bool {
+    const FOR_FILES: usize = 64;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only fills the struct.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
+    (events + FOR_FILES) as u64 <= limit.rlim_cur
 }
 
 fn setting(name: &str) -> Option<i64> {

@@ -279,7 +279,7 @@ impl List {
         // A copy of an event that was not signalled holds 0 or 1 throughout.
         let span = ticks.filter(|ticks| ticks.start.max(ticks.end) > 1).and_then(|ticks| {
             self.timer = around.device.timer(around.api, self.timer);
-self.timer?.span(ticks, &seen).or_else(|| {
+            self.timer?.span(ticks, &seen).or_else(|| {
                 warn_once!(
                     "some Level Zero commands waited or ran for longer than the GPU's timer counts, \
                      so they have no times"
