@@ -53,12 +53,20 @@ def openmp_cost(scratch: Path, program: Path) -> None:
 def estimate_error(scratch: Path, program: Path, event: str) -> None:
     """What a report books as the collector's, against what the run really took longer."""
     command, folder = [str(program), str(MILLION)], scratch / f"estimate-{program.name}"
-    usage = interleave({"plain": Contender(command), "ours": Contender(command, preload(folder))}, 11)
+    usage = interleave(
+        {"plain": Contender(command), "ours": Contender(command, preload(folder))}, 11
+    )
     ours = added_ns(usage["ours"], usage["plain"], MILLION)
     report = subprocess.check_output([GPUCOLLECT, "report", folder, "--job=last", "--format=json"])
     booked = json.loads(report)["time"]["collector_ns"] / MILLION
     is_near = abs(booked / ours - 1) <= 0.25
-    row(f"a report's estimate per {event}", f"{booked:.0f} ns", "25%", is_near, f"{ours:.0f} ns added")
+    row(
+        f"a report's estimate per {event}",
+        f"{booked:.0f} ns",
+        "25%",
+        is_near,
+        f"{ours:.0f} ns added",
+    )
 
 
 def start_cost(scratch: Path, program: Path, model: str) -> None:

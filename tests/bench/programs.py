@@ -74,7 +74,11 @@ def fixed_cost() -> None:
     command = ["./jacobi", "8", "1"]
     record: list[str | Path] = [GPUCOLLECT, "record", "-o", OUTPUT]
     quiet = {"GPUCOLLECT_LOG": "off"}
-    starts = {"plain": [], "sampled": [*record, "--"], "unsampled": [*record, "--no-sampling", "--"]}
+    starts = {
+        "plain": [],
+        "sampled": [*record, "--"],
+        "unsampled": [*record, "--no-sampling", "--"],
+    }
     times: dict[str, list[float]] = {key: [] for key in starts}
     for _ in range(ROUNDS):
         time.sleep(1.2)

@@ -8,8 +8,9 @@ const EVENT_NS: u64 = 65;
 const OPENMP_LAUNCH_NS: u64 = 125;
 /// A copy, an allocation or a release, as the host times it.
 const OPENMP_DATA_NS: u64 = 185;
-/// Its call is an event too.
+// The call of these two is an event too.
 const OPENCL_LAUNCH_NS: u64 = 400;
+const LEVEL_ZERO_LAUNCH_NS: u64 = 550;
 
 #[derive(Default)]
 pub struct CollectorCost {
@@ -26,9 +27,8 @@ impl CollectorCost {
                 self.exposed_ns += OPENMP_LAUNCH_NS
             }
             (Timing::Host, _) => self.exposed_ns += EVENT_NS,
-            (_, Some(Model::Opencl)) => {
-                self.others_ns = self.others_ns.saturating_add(OPENCL_LAUNCH_NS)
-            }
+            (_, Some(Model::Opencl)) => self.add(OPENCL_LAUNCH_NS),
+            (_, Some(Model::LevelZero)) => self.add(LEVEL_ZERO_LAUNCH_NS),
             _ => self.events(1),
         }
     }
@@ -36,13 +36,17 @@ impl CollectorCost {
     #[inline]
     pub fn data(&mut self, is_host_timed: bool, model: Option<Model>) {
         let is_openmp = is_host_timed && model == Some(Model::Openmp);
-        self.others_ns =
-            self.others_ns.saturating_add(if is_openmp { OPENMP_DATA_NS } else { EVENT_NS });
+        self.add(if is_openmp { OPENMP_DATA_NS } else { EVENT_NS });
     }
 
     #[inline]
     pub fn events(&mut self, count: u64) {
-        self.others_ns = self.others_ns.saturating_add(count.saturating_mul(EVENT_NS));
+        self.add(count.saturating_mul(EVENT_NS));
+    }
+
+    #[inline]
+    fn add(&mut self, ns: u64) {
+        self.others_ns = self.others_ns.saturating_add(ns);
     }
 
     /// Takes it out of the parts that it was counted in. What a busy device hid costs no wall time.
