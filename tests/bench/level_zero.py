@@ -27,7 +27,7 @@ def main() -> None:
         for threads in (1, 2, 16, 256):
             command = [str(program), "many-threads", str(threads), str(LAUNCHES)]
             traces = scratch / str(threads)
-            settings = ({}, preload(traces), {"ZE_ENABLE_TRACING_LAYER": "1"})
+            settings: list[dict[str, str]] = [{}, preload(traces), {"ZE_ENABLE_TRACING_LAYER": "1"}]
             rounds = [
                 [int(subprocess.check_output(command, env=plain | own)) for own in settings]
                 for _ in range(ROUNDS)
