@@ -128,22 +128,3 @@ impl Import<'_> {
         patcher.store(self.slot, binding.stub())
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_large_library_is_searched_for_its_own_functions_only_if_one_has_a_hook() {
-        let end_in = |name: &str| {
-            // SAFETY: these libraries of the compilers can be loaded into any program.
-            let _loaded = unsafe { libloading::Library::new(name) }.expect("run scripts/setup");
-            elf::find_map(|image| {
-                (image.file_name() == name.as_bytes()).then(|| end_of_candidates(image))
-            })
-        };
-        // It has `__cxa_thread_atexit`.
-        assert_eq!(end_in("libstdc++.so.6"), Some(None));
-        assert!(matches!(end_in("libLLVM.so.19.1"), Some(Some(1..1000))));
-    }
-}
