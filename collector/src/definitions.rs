@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use gpucollect_format::definition::{
     Definition, Device, DeviceId, Launched, Role, Runtime, Site, SiteId, Variables,
 };
-use gpucollect_format::vocabulary::{DeviceProperties, Model};
+use gpucollect_format::event::Call;
+use gpucollect_format::vocabulary::{CallKind, DeviceProperties, Model};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::c_text::text;
@@ -128,6 +129,11 @@ pub struct NamedCall {
 impl NamedCall {
     pub const fn new(model: Model, name: &'static str) -> Self {
         Self { model, name, defined: AtomicU32::new(0) }
+    }
+
+    #[inline(always)]
+    pub fn event(&self, kind: CallKind, start_ns: u64, end_ns: u64) -> Call {
+        Call { start_ns, end_ns, kind: Some(kind), site: Some(self.site()), ..Call::default() }
     }
 
     #[inline]

@@ -238,8 +238,8 @@ pub fn is_allocating() -> bool {
 
 /// Records a host call of the calling thread.
 pub fn emit_call(kind: CallKind, call: &NamedCall, start_ns: u64, end_ns: u64) {
-    let (kind, site, thread) = (Some(kind), Some(call.site()), recorder::thread());
-    recorder::emit(Call { start_ns, end_ns, kind, site, thread, ..Call::default() });
+    let call = call.event(kind, start_ns, end_ns);
+    recorder::emit(Call { thread: recorder::thread(), ..call });
 }
 
 #[cfg(test)]

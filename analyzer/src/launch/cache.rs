@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::LIBRARY;
+use super::{LIBRARY, inherited};
 
 pub struct Place {
     folder: PathBuf,
@@ -110,10 +110,7 @@ fn is_noexec(folder: &Path) -> bool {
 
 /// Writing past the limit would kill us with `SIGXFSZ`.
 fn fits_file_size_limit(bytes: usize) -> bool {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` outlives the call.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    bytes as u64 <= limit.rlim_cur
+    inherited::limit(libc::RLIMIT_FSIZE).is_none_or(|limit| bytes as u64 <= limit)
 }
 
 #[cfg(test)]

@@ -65,3 +65,10 @@ pub fn pass_on(command: &mut Command) -> &mut Command {
         })
     }
 }
+
+/// Its soft limit, which a program that we start has too.
+pub fn limit(resource: libc::__rlimit_resource_t) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only fills the struct.
+    (unsafe { libc::getrlimit(resource, &mut limit) } == 0).then_some(limit.rlim_cur)
+}

@@ -14,6 +14,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+pub use inherited::limit;
 pub use input::Input;
 pub use locate::collector;
 pub use signals::{Ended, end_like, without_signals};

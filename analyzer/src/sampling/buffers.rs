@@ -12,6 +12,7 @@ use perf_event::{Builder, Clock, Counter, SampleFlag, Sampler};
 
 use super::clock_ns;
 use super::pace::{COARSE_NS, FINE_NS};
+use crate::launch;
 
 const BUFFER_BYTES: [usize; 2] = [16 << 10, 512 << 10];
 const PAGE_BYTES: usize = 4 << 10;
@@ -241,10 +242,7 @@ fn with_identity(record: &perf_event::Record, what: What) -> Option<(u64, Record
 /// A node with hundreds of processors comes near the usual limit, which the program inherits.
 fn has_descriptors_for(events: usize) -> bool {
     const FOR_FILES: usize = 64;
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: it only fills the struct.
-    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) };
-    (events + FOR_FILES) as u64 <= limit.rlim_cur
+    (events + FOR_FILES) as u64 <= launch::limit(libc::RLIMIT_NOFILE).unwrap_or(0)
 }
 
 fn setting(name: &str) -> Option<i64> {
@@ -290,14 +288,12 @@ fn is_allowed(cpu: usize) -> bool {
 /// Buffers count first against an allowance that a user's processes share, and then against the
 /// process's own limit. So a rank keeps within that limit, or within its share of the allowance.
 fn lockable_bytes() -> usize {
-    let mut own = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: it only fills the struct.
-    unsafe { libc::getrlimit(libc::RLIMIT_MEMLOCK, &mut own) };
+    let own = launch::limit(libc::RLIMIT_MEMLOCK).unwrap_or(0);
     let cpus = online_cpus().len();
     let local = ["OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "LOCAL_WORLD_SIZE"].iter();
     let local = local.filter_map(|name| std::env::var(name).ok()?.parse().ok()).next();
     let ranks = launcher::rank()
         .map_or(1, |(_, size)| local.unwrap_or(size.map_or(cpus, |size| cpus.min(size as usize))));
     let shared = setting("perf_event_mlock_kb").unwrap_or(0) as usize * 1024 * cpus;
-    (own.rlim_cur as usize).max(shared / ranks.max(1))
+    (own as usize).max(shared / ranks.max(1))
 }

@@ -11,7 +11,6 @@ use gpucollect_format::definition::SiteId;
 use super::copies;
 use super::log::{Step, array_at, repair, skip};
 use super::mappings;
-
 use super::memory::Memory;
 use crate::content;
 use crate::map_item::Item;

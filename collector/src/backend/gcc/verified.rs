@@ -150,7 +150,7 @@ unsafe fn before_end(binding: &'static Binding, _: Frame) -> usize {
 /// For a data construct that is about to run. Gives what to pass to `arrived` afterwards.
 ///
 /// # Safety
-/// As for `begin_target`; OpenMP's `flags` follow the list.
+/// As for `begin_target`.
 #[cold]
 pub unsafe fn data(construct: DataConstruct, list: List) -> Vec<Item> {
     // SAFETY: the caller's promise.

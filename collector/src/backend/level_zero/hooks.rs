@@ -140,7 +140,6 @@ unsafe fn begin_command(
                 let source_context = source_context.map_or(context, |at| arguments.get(at));
                 let source = source.map(|at| (source_context, arguments.get(at)));
                 let destination = (context, arguments.get(1));
-
                 DeviceOp::Transfer(work::transfer(tracker.api, destination, source, bytes))
             }
             _ => return None,
@@ -182,16 +181,7 @@ pub unsafe fn after(
     if let Some(kind) = action.call_kind() {
         let (end_ns, thread, correlation) =
             (recorder::now(), recorder::thread(), Some(correlation));
-        let (kind, site) = (Some(kind), Some(name.site()));
-        recorder::emit(Call {
-            start_ns,
-            end_ns,
-            kind,
-            site,
-            thread,
-            correlation,
-            ..Call::default()
-        });
+        recorder::emit(Call { thread, correlation, ..name.event(kind, start_ns, end_ns) });
         memory = Memory { start_ns, end_ns, thread, correlation, ..memory };
     }
     // SAFETY: the caller's promise. Results are read only from calls that succeeded.

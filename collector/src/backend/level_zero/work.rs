@@ -130,7 +130,6 @@ pub type Place = (Handle, usize);
 /// The contexts exist.
 pub unsafe fn transfer(
     api: &Api,
-
     destination: Place,
     source: Option<Place>,
     bytes: u64,

@@ -21,7 +21,6 @@ mod memory;
 mod pointers;
 mod queue;
 mod reentry;
-
 mod submission;
 mod transfer;
 mod tuned;

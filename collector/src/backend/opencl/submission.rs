@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use gpucollect_format::event::{Call, Launch, Transfer};
-
 use gpucollect_format::vocabulary::CallKind;
 
 use super::api::*;
@@ -14,10 +13,8 @@ use super::backlog::{self, Backlog};
 use super::device::Device;
 use super::device_clock::Span;
 use super::dispatch::Dispatch;
-
 use super::in_flight::{self, InFlight};
 use super::kernel::Shape;
-
 use crate::definitions::NamedCall;
 use crate::guard::shielded;
 use crate::recorder;
@@ -127,16 +124,7 @@ impl Submission {
     #[inline(always)]
     pub fn record_call(&self, kind: CallKind, name: &NamedCall) {
         let Self { call: Span { start_ns, end_ns }, thread, correlation, .. } = *self;
-        let (kind, site) = (Some(kind), Some(name.site()));
-        recorder::emit(Call {
-            start_ns,
-            end_ns,
-            kind,
-            site,
-            thread,
-            correlation,
-            ..Call::default()
-        });
+        recorder::emit(Call { thread, correlation, ..name.event(kind, start_ns, end_ns) });
     }
 
     /// For work that outlasts its call, and so needs a number to tie the two together.

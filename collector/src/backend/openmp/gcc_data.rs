@@ -1,35 +1,23 @@
 //! GCC's data constructs.
 
-use std::cell::Cell;
 use std::mem::transmute;
 
 use gpucollect_format::vocabulary::{CallKind, Model};
 
-use super::{TARGET_DATA, is_enabled};
+use super::{TARGET_DATA, data_call};
 use crate::backend::gcc;
-use crate::backend::interpose::{self, Binding, Frame};
+use crate::backend::interpose::{Binding, Frame};
 use crate::guard::shielded;
 use crate::scope::{self, TransferOrigin};
 use crate::{recorder, verify};
 
 type DataConstruct = unsafe extern "C-unwind" fn(usize, usize, usize, usize, usize, usize, usize);
 
-thread_local! {
-    /// The return address, from the hook to `data_construct`.
-    static RETURN_ADDRESS: Cell<usize> = const { Cell::new(0) };
-}
-
 interpose!(before_data: GOMP_target_data_ext, GOMP_target_update_ext, GOMP_target_enter_exit_data);
 
 /// `(device, count, addresses, sizes, kinds, …)`
 unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
-    let next = binding.next();
-    if !is_enabled() {
-        return next;
-    }
-    interpose::CALLED.set(Some(binding));
-    RETURN_ADDRESS.set(frame.return_address());
-    data_construct as *const () as usize
+    data_call::send_to(data_construct as *const (), binding, frame)
 }
 
 /// Gives its line to the copies that a device's back end sees. We see none ourselves.
@@ -43,7 +31,7 @@ unsafe extern "C-unwind" fn data_construct(
     g: usize,
 ) {
     // SAFETY: the hook has just set it.
-    let (binding, return_address) = (unsafe { interpose::called() }, RETURN_ADDRESS.get());
+    let (binding, return_address) = unsafe { data_call::current() };
     // SAFETY: that is the call's list.
     let copied = shielded(|| unsafe {
         let list = [b, c, d, e];

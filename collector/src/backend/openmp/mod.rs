@@ -1,6 +1,7 @@
 //! OpenMP: OMPT where the runtime has it, with LLVM's and GCC's entry points for the rest.
 
 mod construct;
+mod data_call;
 mod fallback;
 mod gcc_data;
 mod gcc_parallel;

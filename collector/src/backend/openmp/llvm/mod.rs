@@ -7,13 +7,12 @@ mod list;
 mod tuned;
 mod verified;
 
-use std::cell::Cell;
 use std::ffi::c_char;
 
 use super::construct::{Construct, Work};
-use super::is_enabled;
 use super::llvm_abi::{self, Ident, Maps};
-use crate::backend::interpose::{self, Binding, Frame};
+use super::{data_call, is_enabled};
+use crate::backend::interpose::{Binding, Frame};
 use crate::guard::shielded;
 use crate::table::Table;
 use crate::{libraries, recorder, verify};
@@ -41,11 +40,6 @@ static REGISTERED: Table<usize, Registered> = Table::new();
 struct Registered {
     name: String,
     descriptor: usize,
-}
-
-thread_local! {
-    /// From the hook to `data_construct`.
-    static RETURN_ADDRESS: Cell<usize> = const { Cell::new(0) };
 }
 
 interpose!(register: __tgt_register_lib);
@@ -80,13 +74,7 @@ unsafe fn register(binding: &Binding, frame: Frame) -> usize {
 }
 
 unsafe fn before_data(binding: &'static Binding, frame: Frame) -> usize {
-    let next = binding.next();
-    if !is_enabled() {
-        return next;
-    }
-    interpose::CALLED.set(Some(binding));
-    RETURN_ADDRESS.set(frame.return_address());
-    data_construct as *const () as usize
+    data_call::send_to(data_construct as *const (), binding, frame)
 }
 
 unsafe extern "C-unwind" fn data_construct(
@@ -105,7 +93,7 @@ unsafe extern "C-unwind" fn data_construct(
     d: usize,
 ) {
     // SAFETY: the hook has just set it.
-    let (binding, return_address) = (unsafe { interpose::called() }, RETURN_ADDRESS.get());
+    let (binding, return_address) = unsafe { data_call::current() };
     let (next, name) = (binding.next(), binding.name());
     let maps = Maps { count: count.max(0) as usize, addresses, sizes, types, names };
     if name.to_bytes().starts_with(b"__tgt_target_data_begin") {

@@ -89,9 +89,8 @@ impl Operation {
     /// The number that the runtime gives for the host is unreliable, so the kind decides.
     #[inline(always)]
     fn direction(&self) -> Option<TransferKind> {
-        let between_devices = devices::known(self.source_device)
-            .and(devices::known(self.destination_device))
-            .is_some();
+        let between_devices = devices::known(self.source_device).is_some()
+            && devices::known(self.destination_device).is_some();
         match self.kind & !DATA_ASYNC {
             DATA_TO_DEVICE | DATA_FROM_DEVICE
                 if between_devices && self.source_device == self.destination_device =>
